@@ -1,0 +1,28 @@
+"""LSTM models that reply with a chosen emotion, and the tagger that labels their training data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .loading import load_pipeline, load_tokenizer
+    from .models import EmotionSeq2Seq, EmotionSeq2SeqConfig, EmotionTagger, EmotionTaggerConfig
+
+__all__ = [
+    "EmotionSeq2Seq",
+    "EmotionSeq2SeqConfig",
+    "EmotionTagger",
+    "EmotionTaggerConfig",
+    "load_pipeline",
+    "load_tokenizer",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Lazy, so that the command line's help does not wait for torch.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(".loading" if name.startswith("load_") else ".models", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,38 @@
+"""Prepared pairs on disk: a `datasets` folder with a format version."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from datasets import Dataset, DatasetDict, load_from_disk
+
+FORMAT_VERSION = 1
+MARKER = "pairs.json"
+
+
+def is_prepared(path: str | Path) -> bool:
+    return Path(path, MARKER).is_file()
+
+
+def save_pairs(pairs: DatasetDict, folder: Path) -> None:
+    # datasets cannot read back a split that it wrote as zero shards.
+    pairs.save_to_disk(folder, num_shards={name: max(1, len(rows) // 2_000_000) for name, rows in pairs.items()})
+    (folder / MARKER).write_text(json.dumps({"format_version": FORMAT_VERSION}) + "\n")
+
+
+def load_pairs(folder: str | Path) -> DatasetDict:
+    if not is_prepared(folder):
+        raise ValueError(f"{folder} holds no prepared pairs; make them with `emotion-seq2seq prepare`")
+    version = json.loads(Path(folder, MARKER).read_text())["format_version"]
+    if version > FORMAT_VERSION:
+        raise ValueError(f"{folder} has format {version}, newer than {FORMAT_VERSION}: upgrade emotion-seq2seq")
+    return load_from_disk(str(folder))
+
+
+def column(rows: Dataset, name: str) -> Iterator[str]:
+    return (value for batch in rows.select_columns(name).iter(10_000) for value in batch[name])
+
+
+def spread_sample(rows: Dataset, most: int) -> Dataset:
+    """At most `most` rows, evenly spread."""
+    return rows.select(range(0, len(rows), max(1, -(-len(rows) // most))), keep_in_memory=True)

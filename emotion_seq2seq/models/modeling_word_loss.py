@@ -1,0 +1,39 @@
+"""The output layer and its cross-entropy in one pass, for training."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+# A block of this many logits stays in a CPU's cache; a whole batch's would cost as much as the rest of the model.
+CPU_BLOCK = 2**21
+
+
+class SummedWordLoss(torch.autograd.Function):
+    """`cross_entropy(linear(vectors, weight, bias), targets, reduction="sum")`, without holding all the logits."""
+
+    @staticmethod
+    def forward(ctx: Any, vectors: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
+        device = vectors.device.type
+        dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else weight.dtype
+        rows = max(1, CPU_BLOCK // len(weight)) if device == "cpu" else len(vectors)
+        loss, bias_gradient = torch.zeros((), device=vectors.device), torch.zeros_like(bias)
+        vectors, weight, bias = vectors.to(dtype), weight.to(dtype), bias.to(dtype)
+        vector_gradients, weight_gradient = [], torch.zeros_like(weight, dtype=torch.float32)
+        for block, wanted in zip(vectors.split(rows), targets[:, None].split(rows), strict=True):
+            # In place, as this is several times faster than log_softmax on a CPU.
+            logits = torch.addmm(bias, block, weight.T).float()
+            right = logits.sub_(logits.amax(1, keepdim=True)).gather(1, wanted)
+            totals = logits.exp_().sum(1, keepdim=True)
+            loss += (totals.log() - right).sum()
+            gradient = logits.div_(totals).scatter_add_(1, wanted, -torch.ones_like(right))
+            bias_gradient += gradient.sum(0)
+            gradient = gradient.to(dtype)
+            vector_gradients.append(gradient @ weight)
+            weight_gradient += gradient.T @ block
+        ctx.save_for_backward(torch.cat(vector_gradients).float(), weight_gradient, bias_gradient)
+        return loss
+
+    @staticmethod
+    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
+        return *(gradient * scale for gradient in ctx.saved_tensors), None

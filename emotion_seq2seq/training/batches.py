@@ -1,0 +1,52 @@
+"""Token ids in compact storage, and the seeded order in which examples form batches."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, count, islice
+
+import numpy as np
+import torch
+from transformers import PreTrainedTokenizerBase
+
+
+class TokenizedTexts:
+    """The ids of many texts, end to end in one array."""
+
+    def __init__(self, texts: Iterable[str], tokenizer: PreTrainedTokenizerBase, max_length: int) -> None:
+        self.pad_token_id = tokenizer.pad_token_id
+        ids, lengths = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
+        texts = iter(texts)
+        while chunk := list(islice(texts, 10_000)):
+            rows = tokenizer(chunk, truncation=True, max_length=max_length, return_attention_mask=False).input_ids
+            ids.append(np.fromiter(chain.from_iterable(rows), np.int32))
+            lengths.append(np.fromiter(map(len, rows), np.int32))
+        self.ids, self.lengths = np.concatenate(ids), np.concatenate(lengths)
+        self.starts = np.cumsum(self.lengths, dtype=np.int64) - self.lengths
+
+    def padded(self, rows: np.ndarray, device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
+        """Ids and attention mask, (rows, longest)."""
+        places = np.arange(self.lengths[rows].max())
+        mask = places < self.lengths[rows, None]
+        ids = np.where(mask, self.ids.take(self.starts[rows, None] + places, mode="clip"), self.pad_token_id)
+        return torch.from_numpy(ids).long().to(device), torch.from_numpy(mask).long().to(device)
+
+
+def batches_by_length(rows: np.ndarray, lengths: np.ndarray, sizes: np.ndarray, batch_size: int) -> list[np.ndarray]:
+    """Cut `rows`, ordered by `lengths`, into batches whose `sizes` add up to about `batch_size`."""
+    rows = rows[np.argsort(lengths[rows], kind="stable")]
+    before = np.cumsum(sizes[rows], dtype=np.int64) - sizes[rows]
+    return np.split(rows, np.flatnonzero(np.diff(before // batch_size)) + 1) if len(rows) else []
+
+
+def training_batches(
+    lengths: np.ndarray, sizes: np.ndarray, repeats: np.ndarray, batch_size: int, seed: int
+) -> Iterator[np.ndarray]:
+    """Batches without end. In each epoch, example i occurs `repeats[i]` times on average.
+
+    The order depends on the arguments alone, so every process, and a resumed run, derives the same one.
+    """
+    for epoch in count():
+        generator = np.random.default_rng([seed, epoch])
+        copies = (repeats + generator.random(len(repeats))).astype(np.int64)
+        rows = generator.permutation(np.repeat(np.arange(len(repeats)), copies))
+        batches = batches_by_length(rows, lengths, sizes, batch_size)
+        yield from (batches[index] for index in generator.permutation(len(batches)))

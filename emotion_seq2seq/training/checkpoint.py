@@ -1,0 +1,64 @@
+"""A run's whole state in one safetensors file, so that resuming loads no pickle."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import save_file
+
+FORMAT_VERSION = 1
+
+
+@dataclass
+class Progress:
+    """`history` has an entry per validation; `scaler` is the state of float16 loss scaling."""
+
+    step: int = 0
+    seconds: float = 0.0
+    history: list[dict[str, float]] = field(default_factory=list)
+    scaler: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def validations_since_best(self) -> int:
+        losses = [entry["validation_loss"] for entry in self.history]
+        return len(losses) - 1 - losses.index(min(losses)) if losses else 0
+
+
+def save_checkpoint(
+    path: Path,
+    weights: dict[str, torch.Tensor],
+    best: dict[str, torch.Tensor],
+    optimizer: torch.optim.Optimizer,
+    progress: Progress,
+) -> None:
+    """Replace the file in one move: a crash leaves the previous checkpoint whole."""
+    groups = {"weights": weights, "best": best} | optimizer.state_dict()["state"]
+    tensors = {f"{group}/{name}": tensor for group, members in groups.items() for name, tensor in members.items()}
+    partial = path.with_suffix(".partial")
+    save_file(tensors, partial, {"format_version": str(FORMAT_VERSION), "progress": json.dumps(asdict(progress))})
+    with partial.open("rb+") as file:
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def load_checkpoint(
+    path: Path, model: torch.nn.Module, optimizer: torch.optim.Optimizer
+) -> tuple[Progress, dict[str, torch.Tensor]]:
+    """Restore the model and optimizer; return the progress and the best weights so far."""
+    groups: dict[str, dict[str, torch.Tensor]] = {}
+    with safe_open(path, "pt") as file:
+        metadata = file.metadata()
+        if (version := int(metadata["format_version"])) > FORMAT_VERSION:
+            raise ValueError(f"{path} has format {version}, newer than {FORMAT_VERSION}: upgrade emotion-seq2seq")
+        for key in file.keys():  # noqa: SIM118 - not a mapping
+            group, name = key.split("/", 1)
+            groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
+    model.load_state_dict(groups.pop("weights"))
+    best = groups.pop("best")
+    state = {int(index): members for index, members in groups.items()}
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
+    return Progress(**json.loads(metadata["progress"])), best

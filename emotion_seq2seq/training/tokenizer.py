@@ -1,0 +1,53 @@
+"""Training a stock fast tokenizer whose decoding gives back ordinary text."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
+from transformers import PreTrainedTokenizerFast
+
+from .recipes import Recipe
+
+PAD, START, END, UNKNOWN = "<pad>", "<s>", "</s>", "<unk>"
+
+
+def train_tokenizer(texts: Iterable[str], recipe: Recipe, lowercase: bool = False) -> PreTrainedTokenizerFast:
+    """Every text ends in `</s>`, so that even an empty one has a token."""
+    special = {"pad_token": PAD, "bos_token": START, "eos_token": END}
+    trainer: trainers.Trainer
+    options: dict[str, Any] = {"vocab_size": recipe.vocab_size, "show_progress": False}
+    if recipe.subwords:
+        tokenizer = Tokenizer(models.BPE())
+        alphabet = pre_tokenizers.ByteLevel.alphabet()
+        trainer = trainers.BpeTrainer(
+            special_tokens=list(special.values()), initial_alphabet=alphabet, min_frequency=2, **options
+        )
+    else:
+        special["unk_token"] = UNKNOWN
+        tokenizer = Tokenizer(models.WordLevel(unk_token=UNKNOWN))
+        trainer = trainers.WordLevelTrainer(special_tokens=list(special.values()), **options)
+    tokenizer.normalizer = normalizers.Sequence(
+        [
+            normalizers.NFC(),
+            normalizers.Replace(Regex("[’‘]"), "'"),
+            normalizers.Replace(Regex("[“”]"), '"'),
+            normalizers.Replace(Regex(r"\s+"), " "),
+            normalizers.Replace(Regex(r" (?=[.,!?]+(?: |$))"), ""),
+            normalizers.Strip(),
+            *([normalizers.Lowercase()] if lowercase else []),
+        ]
+    )
+    # A token carries the space before it, so decoding needs no rules about punctuation.
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=True)
+    tokenizer.decoder = decoders.Sequence([decoders.ByteLevel(), decoders.Strip(" ", left=1)])
+    tokenizer.train_from_iterator(texts, trainer)
+    tokenizer.post_processor = processors.TemplateProcessing(
+        single=f"$A {END}", pair=f"$A $B {END}", special_tokens=[(END, tokenizer.token_to_id(END))]
+    )
+    return PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer,
+        model_max_length=recipe.max_length,
+        model_input_names=["input_ids", "attention_mask"],
+        split_special_tokens=True,  # a typed "</s>" is text
+        **special,
+    )

@@ -1,0 +1,102 @@
+import io
+import json
+import subprocess
+import sys
+
+import pytest
+
+from emotion_seq2seq import load_pipeline
+from emotion_seq2seq.cli import main
+from emotion_seq2seq.corpora.stored import load_pairs
+from emotion_seq2seq.emotions import EMOTIONS
+
+REPLIES = ("Thank you so much!", "I am scared of that.", "It is on the table.")
+CORPUS = "\n\n".join(f"Where is box {number}?\n{reply}" for number in range(20) for reply in REPLIES)
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "chats.txt").write_text(CORPUS)
+
+    def run(*arguments, status=0):
+        assert main(arguments) == status
+        return capsys.readouterr()
+
+    return run
+
+
+def rows(captured):
+    return [json.loads(line) for line in captured.out.splitlines()]
+
+
+def test_help_does_not_import_torch():
+    code = "import sys; from emotion_seq2seq.cli import build_parser; build_parser(); assert 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_all_gives_a_line_for_each_emotion(run):
+    lines = run("reply", "I just missed my deadline.", "--emotion", "all").out.splitlines()
+    assert [line.split()[0] for line in lines] == list(EMOTIONS)
+
+
+def test_files_chat_and_the_pipeline_agree_and_blank_lines_keep_their_place(run, tmp_path, monkeypatch):
+    (tmp_path / "in.txt").write_bytes("\ufeffI got the job!\r\n\r\nNA".encode())
+    expected = [
+        answers[0]["generated_text"] for answers in load_pipeline("emo-dec")(["I got the job!", "NA"], emotion="joy")
+    ]
+    assert rows(run("reply", "--input", "in.txt", "--emotion", "Joy", "--json")) == [
+        {"message": message, "emotion": "joy", "reply": reply}
+        for message, reply in [("I got the job!", expected[0]), ("", ""), ("NA", expected[1])]
+    ]
+    monkeypatch.setattr("sys.stdin", io.StringIO("/glee\n/joy I got the job!\n\nNA\n/quit\nunread"))
+    captured = run("chat")
+    assert captured.out.splitlines() == expected
+    assert "unknown emotion 'glee'" in captured.err
+
+
+def test_tag_gives_scores_and_tells_of_cut_text(run):
+    captured = run("tag", "Thanks a lot! " * 100, "--json")
+    (row,) = rows(captured)
+    assert (row["emotion"], list(row["scores"])) == ("thankfulness", list(EMOTIONS))
+    assert "first 64 tokens" in captured.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["reply", "Hi", "--emotion", "glee"], f"unknown emotion 'glee'; choose from {', '.join(EMOTIONS)}"),
+        (["reply", "Hi", "--model", "emo"], "unknown model 'emo'; give emo-dec, emo-tagger"),
+        (["reply", "Hi", "--model", "emo-tagger"], "is a tagger"),
+        (["tag", "Hi", "--model", "emo-dec"], "is a reply model"),
+        (["tag", "Hi", "--model", "."], "holds no model"),
+        (["tag", "Hi", "--device", "abacus"], "cannot use the device"),
+        (["reply", " "], "empty"),
+        (["reply", "caf\udce9"], "not valid UTF-8"),
+        (["reply", "--input", "missing.txt"], "missing.txt"),
+        (["prepare", "chats.txt", "--out", "."], "not empty"),
+        (["label", ".", "--out", "new"], "no prepared pairs"),
+        (["train", "chats.txt", "--out", "new", "--max-steps", "0"], "max_steps must be above zero"),
+    ],
+)
+def test_errors_take_one_line(run, arguments, message):
+    lines = [line for line in run(*arguments, status=1).err.splitlines() if line and "Loading weights" not in line]
+    assert len(lines) == 1 and message in lines[0]
+
+
+def test_prepare_and_label_run_alone(run):
+    run("prepare", "chats.txt", "--out", "pairs")
+    run("label", "pairs", "--out", "labelled")
+    labels = {(row["reply"], row["emotion"]) for row in load_pairs("labelled")["train"]}
+    assert labels == set(zip(REPLIES, ("thankfulness", "fear", "non-emotion"), strict=True))
+
+
+def test_train_runs_every_stage_in_mixed_precision(run, tmp_path):
+    options = ["--out", "model", "--variant", "enc-bef", "--max-steps", "2", "--precision", "bf16", "--cpu"]
+    subprocess.run([sys.executable, "-m", "emotion_seq2seq", "train", "chats.txt", *options], check=True)
+    assert json.loads((tmp_path / "model" / "training.json").read_text())["precision"] == "bf16"
+    assert all(str(tmp_path) not in file.read_text() for file in (tmp_path / "model").glob("*.json"))
+    assert [row["emotion"] for row in rows(run("reply", "Hi", "--model", "model", "--json"))] == [
+        "fear",
+        "thankfulness",
+    ]
