@@ -1,0 +1,72 @@
+"""Checks on probabilities, indices and sizes, each raising an error that names the cause."""
+
+from collections.abc import Callable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import psutil
+from scipy import sparse
+
+SUM_TOLERANCE = 0.001
+# A row this near one is left alone, so that normalising twice changes no bit.
+_ROUNDING = 1e-12
+
+
+class RowError(ValueError):
+    """A row of `table` is no distribution; a file reader finds the line from `row`."""
+
+    def __init__(self, message: str, table: str = "", row: int = 0) -> None:
+        super().__init__(message)
+        self.table, self.row = table, row
+
+
+def distributions(rows: Any, table: str, describe: Callable[[int], str]) -> Any:
+    """A copy of a dense or CSR matrix with each row scaled to sum to one."""
+    rows = rows.astype(float)
+    is_sparse = sparse.issparse(rows)
+    values = rows.data if is_sparse else rows.ravel()
+    if len(wrong := np.flatnonzero(~((values >= 0) & (values <= 1 + SUM_TOLERANCE)))):
+        row = int(rows.indptr.searchsorted(wrong[0], "right") - 1 if is_sparse else wrong[0] // rows.shape[1])
+        raise RowError(f"{describe(row)} has the probability {values[wrong[0]]:g}, outside 0 to 1", table, row)
+    sums = rows.sum(1)
+    if len(wrong := np.flatnonzero(abs(sums - 1) > SUM_TOLERANCE + _ROUNDING)):
+        raise RowError(f"{describe(wrong[0])} sums to {sums[wrong[0]]:g}, not 1", table, int(wrong[0]))
+    sums[abs(sums - 1) <= _ROUNDING] = 1
+    if is_sparse:
+        rows.data /= np.repeat(sums, np.diff(rows.indptr))
+        return rows
+    return rows / sums[:, None]
+
+
+def probability(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise ValueError(f"{name} must be a probability from 0 to 1, not {value!r}")
+    return float(value)
+
+
+def discount_factor(value: Any) -> float:
+    if not isinstance(value, Real) or not 0 <= float(value) < 1:
+        raise ValueError(f"the discount must be at least 0 and below 1, so that returns are finite; got {value!r}")
+    return float(value)
+
+
+def indices(kind: str, values: Any, count: int) -> np.ndarray:
+    """`values` as integers from 0 to `count` - 1."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "iu":
+        raise ValueError(f"invalid {kind} {values!r}: expected integers from 0 to {count - 1}")
+    if array.size and (array.min() < 0 or array.max() >= count):
+        wrong = array[(array < 0) | (array >= count)][0]
+        raise ValueError(f"invalid {kind} {wrong}: expected an integer from 0 to {count - 1}")
+    return array.astype(np.int64, copy=False)
+
+
+def require_memory(size: float, what: str) -> None:
+    """Refuse, before any allocation, what would take over half the machine's memory; `size` is in bytes."""
+    limit = psutil.virtual_memory().total / 2
+    if size > limit:
+        raise ValueError(
+            f"{what} would need about {size / 1e9:,.0f} GB of memory; the limit is {limit / 1e9:,.0f} GB, "
+            "half of this machine's"
+        )

@@ -1,0 +1,1 @@
+"""Single and vector environments on one sampler."""

@@ -1,0 +1,1 @@
+"""Solvers: each takes a model and returns a policy or a bound."""
