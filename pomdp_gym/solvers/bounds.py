@@ -33,8 +33,7 @@ def upper_bound(model: POMDP, max_beliefs: int = 2000) -> float:
     agent is likeliest to reach.
     """
     lookahead = Lookahead(model)
-    optimistic = np.empty((model.n_actions, lookahead.n_states))
-    optimistic[:, lookahead.merged_state] = qmdp(model).vectors
+    optimistic = qmdp(model).vectors[:, lookahead.representatives]
     graph = _BeliefGraph(lookahead, _fast_informed(lookahead, optimistic))
     graph.expand(lookahead.start[None])
     while (room := max_beliefs - len(graph.values)) > 0:

@@ -1,7 +1,6 @@
 """Collecting the beliefs that an agent can reach."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from .lookahead import Lookahead, belief_keys
 
 LONGEST_WALK = 100
-WALKERS = 32
+EXPLORATION = 0.15
 # Steps tried for each belief wanted, as a small model may have few distinct beliefs.
 EFFORT = 4
 
@@ -18,19 +17,19 @@ def gather_beliefs(
     lookahead: Lookahead,
     count: int,
     generator: np.random.Generator,
-    policy: Callable[[Any], np.ndarray] | None = None,
-    exploration: float = 1.0,
+    guide: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> Any:
-    """About `count` distinct beliefs from walks that follow `policy` but for a share `exploration` of actions."""
-    walkers = min(WALKERS, count)
-    beliefs: np.ndarray = np.tile(lookahead.start, (walkers, 1))
+    """About `count` distinct beliefs from random walks, or from ones that mostly follow `guide`: vectors, actions."""
     # A walk ends as the discount suggests, so that beliefs are met about as often as they matter.
     restart_chance = max((1 - lookahead.discount) / 2, 1 / LONGEST_WALK)
+    walkers = math.ceil(count * restart_chance)
+    beliefs: np.ndarray = np.tile(lookahead.start, (walkers, 1))
     found: dict[complex, np.ndarray] = {}
     for _ in range(EFFORT * math.ceil(count / walkers)):
         actions = generator.integers(lookahead.n_actions, size=walkers)
-        if policy is not None:
-            actions = np.where(generator.random(walkers) < exploration, actions, policy(beliefs))
+        if guide is not None:
+            guided = guide[1][(beliefs @ guide[0].T).argmax(1)]
+            actions = np.where(generator.random(walkers) < EXPLORATION, actions, guided)
         for action in np.unique(actions):
             rows = np.flatnonzero(actions == action)
             reached = (beliefs[rows] @ lookahead.by_action[action]).reshape(len(rows), -1, lookahead.n_states)

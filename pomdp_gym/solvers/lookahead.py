@@ -11,6 +11,8 @@ from ..model import POMDP
 
 DENSE_SHARE = 0.04
 ALWAYS_DENSE_ENTRIES = 50_000
+# Beliefs on more than this share of the states multiply faster as dense rows, even by a sparse matrix.
+SPREAD_SHARE = 0.2
 
 
 class Lookahead:
@@ -20,6 +22,7 @@ class Lookahead:
 
     Attributes:
         merged_state: For each of the model's states, its index here.
+        representatives: For each state here, one of the model's.
         joint: (S, A * O * S): the probability of an observation and a next state; dense or CSR.
         by_action: The same as A matrices, (S, O * S).
     """
@@ -30,7 +33,7 @@ class Lookahead:
         projected = model.outcomes @ np.random.default_rng(0).random((model.n_states, 2))
         signatures = np.hstack([model.rewards.T, *projected.reshape(model.n_actions, model.n_states, 2)])
         _, representatives, self.merged_state = np.unique(signatures, axis=0, return_index=True, return_inverse=True)
-        self.n_states = len(representatives)
+        self.representatives, self.n_states = representatives, len(representatives)
         self.rewards = model.rewards[:, representatives]
         self.start = np.bincount(self.merged_state, model.start)
         self.terminal = model.terminal[representatives]
@@ -58,12 +61,13 @@ class Lookahead:
 
     def successors(self, beliefs: Any) -> tuple[np.ndarray, Any]:
         """The possible branches, as indices into (beliefs, A, O), and their beliefs scaled by their probability."""
-        reached = beliefs @ self.joint
-        if self.is_dense:
-            reached = reached.reshape(-1, self.n_states)
+        if sparse.issparse(beliefs) and beliefs.nnz > SPREAD_SHARE * beliefs.shape[0] * self.n_states:
+            beliefs = beliefs.toarray()
+        if not sparse.issparse(beliefs):
+            reached = (beliefs @ self.joint).reshape(-1, self.n_states)
             branches = np.flatnonzero(reached.any(1))
             return branches, reached[branches]
-        reached = sparse.coo_array(reached)
+        reached = sparse.coo_array(beliefs @ self.joint)
         branch, states = np.divmod(reached.col, self.n_states)
         flat = reached.row.astype(np.int64) * (self.n_actions * self.n_observations) + branch
         branches, rows = np.unique(flat, return_inverse=True)

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from ..model import POMDP
 from ..policy import Policy
+from .bounds import qmdp
 from .gathering import gather_beliefs
 from .lookahead import Lookahead, belief_keys
 
@@ -16,8 +17,9 @@ PAPER_SETTINGS: dict[str, Any] = {"n_beliefs": 1000, "time_limit": 60.0, "grow":
 
 FIRST_BATCH, LARGEST_BATCH = 8, 64
 STAGES_PER_ROUND = 30
+FULL_STAGE_EVERY = 10
+CONTROLLER_EVERY = 5
 QUIET_ROUNDS = 3
-EXPLORATION = 0.15
 MAX_BELIEFS_FACTOR = 20
 # Solving for a controller's values is cubic in nodes times states.
 LARGEST_EXACT_CONTROLLER = 1000
@@ -40,7 +42,7 @@ def perseus(
         time_limit: Seconds. A run that stops for another reason depends on its seed alone.
         max_iterations: Backup stages.
         tolerance: Stop when the value at the beliefs held can gain no more than about this.
-        grow: Keep adding the beliefs that the policy reaches, until they no longer raise the value.
+        grow: Keep adding the beliefs that the policy and QMDP reach, until they no longer raise the value.
     """
     settings = {"n_beliefs": n_beliefs, "time_limit": time_limit, "max_iterations": max_iterations}
     for name, setting in (settings | {"tolerance": tolerance}).items():
@@ -49,16 +51,18 @@ def perseus(
     started = time.monotonic()
     lookahead, generator = Lookahead(model), np.random.default_rng(seed)
     search = _Search(lookahead, generator, started + (time_limit or math.inf))
-    search.add_beliefs(gather_beliefs(lookahead, n_beliefs, generator), n_beliefs)
+    search.add_beliefs([gather_beliefs(lookahead, n_beliefs, generator)], n_beliefs)
+    optimist = qmdp(model).vectors[:, lookahead.representatives], np.arange(model.n_actions)
     least_gain = tolerance * (1 - model.discount)
     iterations = quiet_rounds = stages_in_round = 0
     gain, round_value, stopped = math.inf, -math.inf, None
     while not stopped:
-        # A stage skips the beliefs that others' vectors have improved, so only a full one shows convergence.
-        full = gain < least_gain
+        # A stage skips the beliefs that others' vectors have improved, however slightly. Only a full one shows
+        # convergence, and keeps such beliefs from being skipped for ever.
+        full = gain < least_gain or iterations % FULL_STAGE_EVERY == FULL_STAGE_EVERY - 1
         gain = search.stage(full)
         iterations, stages_in_round = iterations + 1, stages_in_round + 1
-        if iterations % 5 == 0:
+        if iterations % CONTROLLER_EVERY == 0:
             search.evaluate_controller()
         converged = full and gain < least_gain
         if converged:
@@ -71,7 +75,9 @@ def perseus(
         elif iterations == max_iterations:
             stopped = "iterations"
         elif grow and (converged or stages_in_round >= STAGES_PER_ROUND):
-            reached = gather_beliefs(lookahead, n_beliefs // 2 + 1, generator, search.greedy_actions, EXPLORATION)
+            # QMDP heads for rewards so far off that neither chance nor the policy so far would find them.
+            guides = [((search.vectors, search.actions), n_beliefs // 2), (optimist, n_beliefs // 8)]
+            reached = [gather_beliefs(lookahead, count + 1, generator, guide) for guide, count in guides]
             search.add_beliefs(reached, MAX_BELIEFS_FACTOR * n_beliefs)
             stages_in_round = 0
     info = {"solver": "perseus", "stopped": stopped, "iterations": iterations, "beliefs": len(search.values)}
@@ -99,11 +105,8 @@ class _Search:
     def start_value(self) -> float:
         return float(self.values[0])
 
-    def greedy_actions(self, beliefs: Any) -> np.ndarray:
-        return self.actions[(beliefs @ self.vectors.T).argmax(1)]
-
-    def add_beliefs(self, beliefs: Any, limit: int) -> None:
-        beliefs = (np.vstack if self.lookahead.is_dense else sparse.vstack)([self.beliefs, beliefs])
+    def add_beliefs(self, groups: list[Any], limit: int) -> None:
+        beliefs = (np.vstack if self.lookahead.is_dense else sparse.vstack)([self.beliefs, *groups])
         self.beliefs = beliefs[np.sort(np.unique(belief_keys(beliefs), return_index=True)[1])[:limit]]
         self.values, self.best = np.full(self.beliefs.shape[0], -np.inf), np.zeros(self.beliefs.shape[0], int)
         self._offer(self.vectors, 0)

@@ -79,6 +79,17 @@ def test_a_discount_near_one_converges():
     assert policy.value() == pytest.approx(100_000)
 
 
+def test_a_reward_that_random_walks_never_reach_is_found():
+    # Only claiming at the corridor's far end pays; anywhere else it ends the episode with nothing.
+    length = 30
+    forward, claim = np.eye(length + 1, k=1), np.zeros((length + 1, length + 1))
+    forward[-1, -1] = claim[:, -1] = 1
+    rewards = np.zeros((2, length + 1))
+    rewards[0, length - 1] = 1
+    model = POMDP([claim, forward], np.eye(length + 1), rewards, 0.99, np.eye(length + 1)[0])
+    assert perseus(model).value() == pytest.approx(0.99 ** (length - 1))
+
+
 def test_a_larger_tunnel_earns_what_it_reports():
     model = AffectiveTunnel(n_locations=6, p_e=0.4)
     policy = perseus(model, n_beliefs=200, max_iterations=15)
