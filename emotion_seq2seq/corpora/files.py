@@ -86,26 +86,17 @@ def _json_rows(path: Path) -> Iterator[tuple[str, Row]]:
 def _delimited_rows(path: Path, columns: set[str]) -> Iterator[tuple[str, Row]]:
     lines = read_lines(path)
     header_line, delimiter, header = _find_header(path, lines, columns)
-    # Tab-separated corpora often leave quotation marks in their text unescaped, so no field may span lines there.
     reader = csv.reader(lines, delimiter=delimiter, strict=True)
-    rows = enumerate(map(_tab_cells, lines), 1) if delimiter == "\t" else ((reader.line_num, row) for row in reader)
     try:
-        for number, cells in rows:
-            place = f"line {header_line + number}"
+        for cells in reader:
+            place = f"line {header_line + reader.line_num}"
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise ValueError(f"{path}, {place}: more cells than columns; quote text that contains {delimiter!r}")
             if any(cell.strip() for cell in cells) and cells != header:
                 yield place, dict(zip(header, cells + [""] * len(header), strict=False))
     except csv.Error as error:
-        raise ValueError(f"{path}, line {header_line + reader.line_num}: broken quoting ({error})") from error
-
-
-def _tab_cells(line: str) -> list[str]:
-    cells = line.rstrip("\r\n").split("\t")
-    quoted = [
-        len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in cell[1:-1].replace('""', "") for cell in cells
-    ]
-    return [cell[1:-1].replace('""', '"') if is_quoted else cell for cell, is_quoted in zip(cells, quoted, strict=True)]
+        advice = "quote any cell that begins with a quotation mark, and double the marks inside it"
+        raise ValueError(f"{path}, line {header_line + reader.line_num}: broken quoting ({error}); {advice}") from error
 
 
 def _find_header(path: Path, lines: Iterator[str], columns: set[str]) -> tuple[int, str, list[str]]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 from transformers import initialization as init
@@ -16,7 +17,7 @@ def resolve_model_name(name: str | os.PathLike[str]) -> str:
     """A local folder of that name, else the bundled model, else a Hub id (`owner/name`)."""
     name = os.fspath(name)
     if os.path.isdir(name):
-        if not any(Path(name).rglob("*config.json")):
+        if not any(any(Path(name).glob(pattern)) for pattern in ("*config.json", "*/*config.json")):
             raise OSError(f"the folder {name} holds no model: it has no config.json")
         return name
     bundled = sorted(config.parent.name for config in BUNDLED.glob("*/config.json"))
@@ -36,7 +37,10 @@ class EmotionPreTrainedModel(PreTrainedModel):
         if name is not None:
             name = resolve_model_name(name)
             kwargs.setdefault("use_safetensors", True)
-        model = super().from_pretrained(name, *args, **kwargs)
+        try:
+            model = super().from_pretrained(name, *args, **kwargs)
+        except SafetensorError as error:
+            raise OSError(f"the weights of {pretrained_model_name_or_path} are damaged or cut short: {error}") from error
         config = (model[0] if isinstance(model, tuple) else model).config
         # transformers only warns of this, and returns random weights.
         if config.model_type != cls.config_class.model_type:

@@ -39,7 +39,7 @@ def make_accelerator(precision: str = "auto", cpu: bool = False) -> Accelerator:
     """`auto` is bfloat16 where the hardware has it, else float16 on a CUDA GPU, else float32."""
     cpu = cpu or not torch.accelerator.is_available()
     if precision == "auto" and cpu:
-        precision = "bf16" if torch.cpu._is_avx512_bf16_supported() else "no"
+        precision = "bf16" if torch.cpu.get_capabilities().get("avx512_bf16") else "no"
     elif precision == "auto" and torch.cuda.is_available():
         precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     elif precision == "auto":

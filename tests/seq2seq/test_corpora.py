@@ -69,7 +69,7 @@ def test_every_layout_gives_the_same_conversations(tmp_path, name, content):
 
 @given(
     rows=st.lists(st.lists(st.text('aé,;"\n 🙂', max_size=8).map("x{}x".format), min_size=2, max_size=2), max_size=4),
-    delimiter=st.sampled_from(",;"),
+    delimiter=st.sampled_from(",;\t"),
 )
 def test_any_text_survives_a_csv_file(tmp_path_factory, rows, delimiter):
     path = tmp_path_factory.mktemp("csv") / "pairs.csv"

@@ -188,11 +188,14 @@ def test_save_and_load_are_exact(tiny_model, tmp_path, variant, shape):
         assert (loaded.config.emotions, loaded.config.variant) == (EMOTIONS, variant)
 
 
-def test_pickles_and_future_formats_are_refused(tiny_model, tmp_path):
+def test_pickles_damaged_weights_and_future_formats_are_refused(tiny_model, tmp_path):
     model = tiny_model()
     model.config.save_pretrained(tmp_path)
     torch.save(model.state_dict(), tmp_path / "pytorch_model.bin")
     with pytest.raises(OSError, match="safetensors"):
+        EmotionSeq2Seq.from_pretrained(tmp_path)
+    (tmp_path / "model.safetensors").write_bytes(b"cut")
+    with pytest.raises(OSError, match="damaged or cut short"):
         EmotionSeq2Seq.from_pretrained(tmp_path)
     config = tmp_path / "config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | {"format_version": 99}))
