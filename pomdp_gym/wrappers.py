@@ -39,12 +39,17 @@ class _Belief(_View):
 class _PreviousAction(_View):
     def __init__(self, model: POMDP) -> None:
         super().__init__(model)
-        self.space = gym.spaces.MultiDiscrete([model.n_observations + 1, model.n_actions + 1])
+        # Not MultiDiscrete, on which sb3-contrib's recurrent policies fail.
+        self.size = model.n_observations + model.n_actions + 2
+        self.space = gym.spaces.Box(0, 1, (self.size,), np.float32)
 
     def observe(self, actions: Any, observations: np.ndarray, env: Any) -> np.ndarray:
         none = self.model.n_actions
         previous = np.where(observations == self.model.n_observations, none, none if actions is None else actions)
-        return np.column_stack([observations, previous]).astype(np.int64)
+        places = np.column_stack([observations, self.model.n_observations + 1 + previous])
+        vectors = np.zeros((len(places), self.size), np.float32)
+        np.put_along_axis(vectors, places, 1, 1)
+        return vectors
 
 
 class _State(_View):
@@ -115,7 +120,7 @@ class BeliefObservation(_Single):
 
 
 class PreviousAction(_Single):
-    """Observe `[observation, previous action]`, where the action is `n_actions` at an episode's start."""
+    """Observe two one-hot vectors, joined: the observation, and the previous action or, in the last place, none."""
 
     view_class = _PreviousAction
 

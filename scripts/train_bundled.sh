@@ -24,4 +24,8 @@ emotion-seq2seq train-tagger "${labelled[@]}" --out "$out/teacher" --recipe teac
 emotion-seq2seq train-tagger "${labelled[@]}" --out "$out/emo-tagger" --teacher "$out/teacher" \
   --unlabelled "$out/pairs" --vectors sentence-transformers/all-mpnet-base-v2
 emotion-seq2seq label "$out/pairs" --out "$out/labelled" --tagger "$out/emo-tagger"
-emotion-seq2seq train "$out/labelled" --out "$out/emo-dec" --vectors distilbert/distilroberta-base "${weights[@]}"
+emotion-seq2seq train "$out/labelled" --out "$out/base" --vectors distilbert/distilroberta-base "${weights[@]}"
+# Faint labels are plentiful but blur the emotions, so a short last stage keeps only the clear ones.
+emotion-seq2seq label "$out/pairs" --out "$out/clear" --tagger "$out/emo-tagger" --threshold 0.55
+emotion-seq2seq train "$out/clear" --out "$out/emo-dec" --from "$out/base" "${weights[@]}" \
+  --balance 0.7 --learning-rate 5e-4 --max-steps 400

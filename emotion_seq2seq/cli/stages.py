@@ -32,12 +32,17 @@ def add_commands(commands: Any) -> None:
         help="sample a file's pairs more or less often; NAME is the file's name without its ending; repeats",
     )
 
+    train.add_argument("--balance", type=_share, metavar="X", help="sample emotions as they occur (0) to equally (1)")
+
     prepare = commands.add_parser("prepare", help="clean, pair, deduplicate and split dialogues")
     prepare.add_argument("corpora", nargs="+", metavar="CORPUS", help="files or folders of dialogues")
     prepare.add_argument("--min-words", type=int, default=1, metavar="N", help="in each turn (the paper: 6)")
 
     label = commands.add_parser("label", help="give each prepared reply its emotion")
     label.add_argument("pairs", metavar="PAIRS", help="a folder from prepare")
+    label.add_argument(
+        "--threshold", type=_share, metavar="X", help="the least score of a label (default: the tagger's)"
+    )
     label.add_argument("--relabel", action="store_true", help="also replace the labels that pairs already have")
 
     tagger = commands.add_parser("train-tagger", help="train an emotion tagger")
@@ -67,6 +72,12 @@ def _add_training_options(parser: argparse.ArgumentParser, recipes: dict[str, Re
         overrides.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar="N", help=meaning)
 
 
+def _share(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise argparse.ArgumentTypeError(f"expected a number from 0 to 1, got {text}")
+    return float(text)
+
+
 def _source_weight(text: str) -> tuple[str, float]:
     name, _, weight = text.rpartition("=")
     try:
@@ -79,6 +90,8 @@ def _training_arguments(options: argparse.Namespace, recipes: dict[str, Recipe])
     from ..training.loop import make_accelerator
 
     recipe = for_fine_tuning(recipes[options.recipe]) if options.start_from else recipes[options.recipe]
+    if getattr(options, "balance", None) is not None:
+        recipe = replace(recipe, balance=options.balance)
     overrides = {name: getattr(options, name) for name in LOOP_OPTIONS if getattr(options, name) is not None}
     return {
         "out": options.out,
@@ -129,6 +142,7 @@ def _label(options: argparse.Namespace) -> None:
     from ..training.labelling import label_pairs
 
     require_empty(options.out)
-    save_pairs(
-        label_pairs(load_pairs(options.pairs), lambda: Tagger.load(options.tagger), options.relabel), options.out
-    )
+    pairs, tagger = load_pairs(options.pairs), Tagger.load(options.tagger)
+    if options.threshold is not None:
+        tagger.threshold = options.threshold
+    save_pairs(label_pairs(pairs, lambda: tagger, options.relabel), options.out)

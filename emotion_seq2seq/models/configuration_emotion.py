@@ -27,7 +27,7 @@ class EmotionSeq2SeqConfig(PreTrainedConfig):
     """
 
     model_type = "emotion-seq2seq"
-    keys_to_ignore_at_inference = ("cache", "past_key_values")
+    keys_to_ignore_at_inference = ["cache", "past_key_values"]  # noqa: RUF012 - Trainer needs a list
 
     variant: str = "dec"
     emotions: Sequence[str] = (*PAPER_EMOTIONS, NON_EMOTION)

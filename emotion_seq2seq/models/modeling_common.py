@@ -40,7 +40,9 @@ class EmotionPreTrainedModel(PreTrainedModel):
         try:
             model = super().from_pretrained(name, *args, **kwargs)
         except SafetensorError as error:
-            raise OSError(f"the weights of {pretrained_model_name_or_path} are damaged or cut short: {error}") from error
+            raise OSError(
+                f"the weights of {pretrained_model_name_or_path} are damaged or cut short: {error}"
+            ) from error
         config = (model[0] if isinstance(model, tuple) else model).config
         # transformers only warns of this, and returns random weights.
         if config.model_type != cls.config_class.model_type:

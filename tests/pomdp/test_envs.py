@@ -154,11 +154,11 @@ def test_what_each_wrapper_shows():
     model, wrapped = plain.unwrapped.model, [single(gym.make(TUNNEL)) for single, _ in WRAPPERS]
     plain.reset(seed=1)
     first = [env.reset(seed=1)[0] for env in wrapped]
-    assert first[1].tolist() == [10, 8]
+    assert np.flatnonzero(first[1]).tolist() == [10, 11 + 8]
     observation = plain.step(2)[0]
     belief, pair, state = (env.step(2)[0] for env in wrapped)
     np.testing.assert_allclose(belief, update_belief(model, model.start, 2, observation), atol=1e-7)
-    assert (pair.tolist(), state) == ([observation, 2], plain.unwrapped.state)
+    assert (np.flatnonzero(pair).tolist(), state) == ([observation, 11 + 2], plain.unwrapped.state)
     with pytest.raises(ValueError, match="own observations"):
         wrappers.BeliefObservation(wrapped[2])
 

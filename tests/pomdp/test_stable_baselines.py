@@ -9,7 +9,12 @@ from pomdp_gym.wrappers import BeliefObservation, PreviousAction
 
 @pytest.mark.parametrize(
     ("algorithm", "policy", "wrapper"),
-    [(PPO, "MlpPolicy", gym.Wrapper), (PPO, "MlpPolicy", BeliefObservation), (RecurrentPPO, "MlpLstmPolicy", PreviousAction)],
+    [
+        (PPO, "MlpPolicy", gym.Wrapper),
+        (PPO, "MlpPolicy", BeliefObservation),
+        (RecurrentPPO, "MlpLstmPolicy", gym.Wrapper),
+        (RecurrentPPO, "MlpLstmPolicy", PreviousAction),
+    ],
 )
 def test_a_model_scores_as_it_does_in_a_plain_loop(algorithm, policy, wrapper):
     env = wrapper(gym.make("pomdp_gym/AffectiveTunnelMedium-v0", max_episode_steps=4))

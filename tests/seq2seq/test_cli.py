@@ -89,6 +89,8 @@ def test_prepare_and_label_run_alone(run):
     run("label", "pairs", "--out", "labelled")
     labels = {(row["reply"], row["emotion"]) for row in load_pairs("labelled")["train"]}
     assert labels == set(zip(REPLIES, ("thankfulness", "fear", "non-emotion"), strict=True))
+    run("label", "labelled", "--out", "strict", "--relabel", "--threshold", "1")
+    assert set(load_pairs("strict")["train"]["emotion"]) == {"non-emotion"}
 
 
 def test_train_runs_every_stage_in_mixed_precision(run, tmp_path):
