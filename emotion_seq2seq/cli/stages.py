@@ -93,6 +93,8 @@ def _training_arguments(options: argparse.Namespace, recipes: dict[str, Recipe])
     if getattr(options, "balance", None) is not None:
         recipe = replace(recipe, balance=options.balance)
     overrides = {name: getattr(options, name) for name in LOOP_OPTIONS if getattr(options, name) is not None}
+    if options.epochs is not None:
+        overrides["min_steps"] = 0
     return {
         "out": options.out,
         "recipe": replace(recipe, loop=replace(recipe.loop, **overrides)),

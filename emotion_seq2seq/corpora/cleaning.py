@@ -22,6 +22,7 @@ _REPAIRS = [
 _GLUED_SENTENCES = re.compile(r"(?<=[a-z]{2}[.!?])(?=[A-Z](?:[a-z' ]))")
 _SENTENCE_START = re.compile(r"(?:^|(?<=[!?] )|(?<=[a-z]{2}\. ))[a-z](?![a-z]*[A-Z])")
 _PRONOUN_I = re.compile(r"(?<!\S)i(?=[ ',!?]|\.?$)")
+_ENGLISH_WORD = re.compile(r"\b(?:the|you|and|that|what|this|with|it|i'm)\b", re.IGNORECASE)
 _NOT_A_WORD = re.compile(r"[\s!-/:-@\[-`{-~]+")
 
 
@@ -34,9 +35,15 @@ def clean(text: str) -> str:
     return _GLUED_SENTENCES.sub(" ", text)
 
 
-def capitalise(text: str) -> str:
-    """Capitals on sentences and on "I". Only replies get them, so that models still see messages as typed."""
-    return _PRONOUN_I.sub("I", _SENTENCE_START.sub(lambda letter: letter[0].upper(), text))
+def capitalise(text: str, english: bool = True) -> str:
+    """Capitals on sentences and on English "I". Only replies get them, so that models still see messages as typed."""
+    text = _SENTENCE_START.sub(lambda letter: letter[0].upper(), text)
+    return _PRONOUN_I.sub("I", text) if english else text
+
+
+def looks_english(turns: list[str]) -> bool:
+    """Other languages have a word "i" that takes no capital."""
+    return any(map(_ENGLISH_WORD.search, turns))
 
 
 def comparison_key(text: str) -> str:

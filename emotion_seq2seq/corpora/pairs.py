@@ -14,7 +14,7 @@ from datasets import Dataset, DatasetDict, Features, Value
 from datasets.arrow_writer import ArrowWriter
 from tqdm.auto import tqdm
 
-from .cleaning import capitalise, clean, comparison_key
+from .cleaning import capitalise, clean, comparison_key, looks_english
 from .dialogues import read_conversations
 from .files import SPLITS, find_files
 
@@ -68,6 +68,7 @@ def _clean_pairs(
     shares = (1 - VALIDATION_SHARE - TEST_SHARE, VALIDATION_SHARE, TEST_SHARE)
     for file in files:
         for conversation in read_conversations(file):
+            english = looks_english(conversation.turns)
             turns = (_Turn(turn, min_words) for turn in conversation.turns)
             for index, (message, reply) in enumerate(pairwise(turns)):
                 if index % PAIRS_PER_BLOCK == 0:
@@ -78,7 +79,7 @@ def _clean_pairs(
                 digest = blake2b(f"{message.key}\n{reply.key}".encode(), digest_size=8).digest()
                 yield {
                     "message": message.text,
-                    "reply": capitalise(reply.text),
+                    "reply": capitalise(reply.text, english),
                     "emotion": conversation.emotion,
                     "source": file.stem,
                     "split": split,

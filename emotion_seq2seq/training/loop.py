@@ -63,10 +63,10 @@ def fit(
     checkpoint: Path,
 ) -> Progress:
     """Train, from `checkpoint` if it exists, and leave `model` with the weights that validated best."""
-    per_epoch = float(train.sizes @ train.repeats)
-    total = settings.max_steps or math.ceil(settings.epochs * math.ceil(per_epoch / settings.batch_size))
+    per_epoch = math.ceil(float(train.sizes @ train.repeats) / settings.batch_size)
+    total = settings.max_steps or max(settings.min_steps, math.ceil(settings.epochs * per_epoch))
     # A small corpus is still validated every epoch, or early stopping would come too late for it.
-    interval = min(settings.validate_every, max(10, math.ceil(per_epoch / settings.batch_size)))
+    interval = min(settings.validate_every, max(10, per_epoch))
     optimizer = _optimizer(model.to(accelerator.device), settings)
     progress, best = load_checkpoint(checkpoint, model, optimizer) if checkpoint.exists() else (Progress(), {})
     runner, optimizer = accelerator.prepare(model, optimizer)

@@ -12,6 +12,7 @@ class LoopSettings:
     """
     Args:
         batch_size: Reply tokens, or a tagger's texts, in one step of all processes together.
+        min_steps: A floor under `epochs`, which are too few steps on a small corpus.
         max_steps: Takes the place of `epochs` if given.
         decay: Warm up, then decay linearly to zero; otherwise the rate is constant.
         rate_scales: Factors on the learning rate of parameters whose name contains the key; 0 freezes them.
@@ -22,6 +23,7 @@ class LoopSettings:
     batch_size: int
     learning_rate: float
     epochs: float
+    min_steps: int = 0
     max_steps: int | None = None
     decay: bool = True
     weight_decay: float = 0.0
@@ -73,7 +75,9 @@ REPLY_RECIPES = {
             "tie_output": True,
             "dropout": 0.15,
         },
-        loop=LoopSettings(batch_size=2048, learning_rate=2e-3, epochs=4, weight_decay=0.05, validate_every=1000),
+        loop=LoopSettings(
+            batch_size=2048, learning_rate=2e-3, epochs=4, min_steps=1000, weight_decay=0.05, validate_every=1000
+        ),
         vocab_size=8192,
         balance=0.25,
         store_half=True,
@@ -91,7 +95,12 @@ TAGGER_RECIPES = {
     "compact": Recipe(
         model={"embedding_size": 128, "hidden_size": 192, "dropout": 0.35, "token_dropout": 0.15},
         loop=LoopSettings(
-            batch_size=128, learning_rate=4e-3, epochs=7, weight_decay=0.05, rate_scales={"embedding": 0.4}
+            batch_size=128,
+            learning_rate=4e-3,
+            epochs=7,
+            min_steps=500,
+            weight_decay=0.05,
+            rate_scales={"embedding": 0.4},
         ),
         vocab_size=10_240,
         phrases=120_000,

@@ -125,6 +125,11 @@ def test_every_distinct_pair_is_in_exactly_one_split(tmp_path_factory, conversat
     )
 
 
+def test_only_english_gets_a_capital_i(tmp_path):
+    rows = [{"turns": turns, "split": "test"} for turns in (["Var bor du?", "jag bor i Lund"], ["and you?", "so do i"])]
+    assert [reply for _, reply in prepared(tmp_path, rows)["test"]] == ["Jag bor i Lund", "So do I"]
+
+
 def test_parquet_pairs_are_stored_and_read_back(tmp_path):
     pq.write_table(
         pa.table({"turns": [["one two", "three four", "five", "six seven", "eight nine"]]}), tmp_path / "a.parquet"

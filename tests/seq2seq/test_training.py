@@ -131,6 +131,10 @@ def test_early_stopping_keeps_the_best_weights(train, toy_recipe, monkeypatch):
     torch.testing.assert_close(weights(folder), seen[1], atol=0, rtol=0)
 
 
+def test_a_small_corpus_gets_the_least_number_of_steps(train, toy_recipe):
+    assert record(train("model", toy_recipe(max_steps=None, min_steps=25)))["steps"] == 25
+
+
 def test_a_loss_that_is_not_finite_stops_the_run(train, toy_recipe):
     with pytest.raises(FloatingPointError, match="lower the learning rate"):
         train("model", toy_recipe(learning_rate=1e38))
