@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .agents.policy_agent import PolicyAgent as PolicyAgent
     from .belief import update_belief as update_belief
     from .evaluation import benchmark as benchmark
-    from .evaluation import evaluate as evaluate
+    from .fitting import fit_user_model as fit_user_model
     from .formats.policy_file import load_policy as load_policy
     from .formats.policy_file import save_policy as save_policy
     from .formats.pomdp_reader import read_pomdp as read_pomdp
@@ -22,22 +22,28 @@ if TYPE_CHECKING:
     from .policy import Policy as Policy
     from .problems.factors import Factor as Factor
     from .problems.tunnel import AffectiveTunnel as AffectiveTunnel
+    from .simulation import evaluate as evaluate
+    from .slots.belief import SlotsBelief as SlotsBelief
+    from .slots.model import AffectiveSlots as AffectiveSlots
     from .solvers.bounds import qmdp as qmdp
     from .solvers.bounds import upper_bound as upper_bound
-    from .solvers.perseus import perseus as perseus
+    from .solving import perseus as perseus
 
 # Lazy, so that the command line's help does not wait for SciPy.
 _HOMES = {
+    "AffectiveSlots": "slots.model",
     "AffectiveTunnel": "problems.tunnel",
     "Factor": "problems.factors",
     "POMDP": "model",
     "Policy": "policy",
     "PolicyAgent": "agents.policy_agent",
+    "SlotsBelief": "slots.belief",
     "benchmark": "evaluation",
-    "evaluate": "evaluation",
+    "evaluate": "simulation",
+    "fit_user_model": "fitting",
     "load_policy": "formats.policy_file",
     "make_baseline": "agents.baselines",
-    "perseus": "solvers.perseus",
+    "perseus": "solving",
     "qmdp": "solvers.bounds",
     "read_pomdp": "formats.pomdp_reader",
     "save_policy": "formats.policy_file",

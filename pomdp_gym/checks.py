@@ -1,7 +1,7 @@
 """Checks on probabilities, indices and sizes, each raising an error that names the cause."""
 
 from collections.abc import Callable
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,12 @@ def probability(name: str, value: Any) -> float:
     return float(value)
 
 
+def whole_number(name: str, value: Any, least: int) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
+
+
 def discount_factor(value: Any) -> float:
     if not isinstance(value, Real) or not 0 <= float(value) < 1:
         raise ValueError(f"the discount must be at least 0 and below 1, so that returns are finite; got {value!r}")
@@ -56,7 +62,7 @@ def indices(kind: str, values: Any, count: int) -> np.ndarray:
     array = np.asarray(values)
     if array.dtype.kind not in "iu":
         raise ValueError(f"invalid {kind} {values!r}: expected integers from 0 to {count - 1}")
-    if array.size and (array.min() < 0 or array.max() >= count):
+    if array.size and array.astype(np.int64, copy=False).view(np.uint64).max() >= count:  # a negative one is huge
         wrong = array[(array < 0) | (array >= count)][0]
         raise ValueError(f"invalid {kind} {wrong}: expected an integer from 0 to {count - 1}")
     return array.astype(np.int64, copy=False)

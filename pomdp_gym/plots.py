@@ -11,11 +11,13 @@ from .agents.baselines import baseline_names
 from .evaluation import benchmark
 from .policy import Policy
 from .problems.tunnel import AffectiveTunnel
+from .simulation import Result
 from .solvers.perseus import perseus
 
 STRESS_ERRORS = tuple(round(0.1 * step, 1) for step in range(9))
 OBSERVATION_ERRORS = (0.0, 0.1, 0.3)
 BLIND = 0.5  # the p_oe at which the observed affect says nothing
+TOLERANCE = 0.01  # far finer than a plot shows
 MARKERS = "osD^vx"
 
 
@@ -24,7 +26,11 @@ class Figures:
 
     def __init__(self, stress_errors: Sequence[float] = STRESS_ERRORS, episodes: int = 20_000, seed: int = 0) -> None:
         self.stress_errors, self.episodes, self.seed = stress_errors, episodes, seed
-        self._solve = cache(lambda p_e, p_oa, p_oe: perseus(AffectiveTunnel(p_e=p_e, p_oa=p_oa, p_oe=p_oe), seed=seed))
+        self._solve = cache(
+            lambda p_e, p_oa, p_oe: perseus(
+                AffectiveTunnel(p_e=p_e, p_oa=p_oa, p_oe=p_oe), seed=seed, tolerance=TOLERANCE
+            )
+        )
 
     def value_by_stress(self) -> Figure:
         figure, (axes,) = _panels(1, "Value of the Perseus policy", "Expected discounted return")
@@ -68,6 +74,18 @@ class Figures:
 
     def _values(self, p_oa: float, p_oe: float) -> np.ndarray:
         return np.array([policy.value() for policy in self._policies(p_oa, p_oe)])
+
+
+def plot_results(results: Sequence[Result]) -> Figure:
+    """Each agent's mean discounted return, with its 95% interval."""
+    figure = Figure((6, 1 + 0.35 * len(results)), dpi=100, layout="constrained")
+    axes = figure.subplots()
+    means = np.array([result.mean_discounted_return for result in results])
+    margins = np.array([result.discounted_return_interval[1] for result in results]) - means
+    axes.barh([result.agent for result in results], means, xerr=margins)
+    axes.invert_yaxis()
+    axes.set_xlabel("Mean discounted return")
+    return figure
 
 
 def _panels(count: int, title: str, quantity: str) -> tuple[Figure, Any]:

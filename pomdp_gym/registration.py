@@ -11,6 +11,7 @@ TUNNEL_PRESETS: dict[str, dict[str, Any]] = {
     "pomdp_gym/AffectiveTunnelHard-v0": {"p_e": 0.4, "p_oa": 0.3, "p_oe": 0.3},
     "pomdp_gym/AffectiveTunnelExtreme-v0": {"n_locations": 5, "p_gc": 0.05, "p_e": 0.6, "p_oa": 0.3, "p_oe": 0.3},
 }
+SLOTS = "pomdp_gym/AffectiveSlots-v0"
 ANY_MODEL = "pomdp_gym/POMDP-v0"
 
 
@@ -23,6 +24,11 @@ def register_environments() -> None:
             max_episode_steps=100,
             kwargs=settings,
         )
+    gym.register(
+        SLOTS,
+        "pomdp_gym.slots.envs:AffectiveSlotsEnv",
+        vector_entry_point="pomdp_gym.slots.envs:AffectiveSlotsVectorEnv",
+    )
     gym.register(
         ANY_MODEL,
         "pomdp_gym.envs.single:POMDPEnv",

@@ -17,24 +17,32 @@ def build_parser() -> argparse.ArgumentParser:
     export = commands.add_parser("export", help="write a model in Cassandra's .pomdp format")
     play = commands.add_parser("play", help="take the user's part in the tunnel")
     figures = commands.add_parser("figures", help="draw the paper's figures")
+    fit = commands.add_parser("fit", help="learn the user model's parameters from logged dialogues")
+    publish = commands.add_parser("publish", help="put a policy on the Hub, with a card and its results")
 
-    for command in (solve, benchmark, export):
+    fit.add_argument("log", type=Path, metavar="LOG", help="JSON Lines: a dialogue's actions and observations per line")
+    for command in (solve, benchmark, export, publish):
         command.add_argument("problem", metavar="FILE|ENV_ID", help=f"a .pomdp file, or an id such as {TUNNEL}")
-    play.add_argument("problem", nargs="?", default=TUNNEL, metavar="ENV_ID", help=f"default: {TUNNEL}")
-    for command in (solve, benchmark, export, play):
+    for command in (play, fit):
+        command.add_argument("problem", nargs="?", default=TUNNEL, metavar="ENV_ID", help=f"default: {TUNNEL}")
+    for command in (solve, benchmark, export, play, fit, publish):
         command.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="such as p_e=0.4; repeats")
-    for command in (solve, benchmark, play):
+    for command in (solve, benchmark, play, publish):
         command.add_argument("--time-limit", type=float, metavar="S", help="for Perseus (default: 60)")
-    for command in (solve, benchmark, play, figures):
+    for command in (solve, benchmark, play, figures, publish):
         command.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
-    for command in (solve, benchmark):
+    for command in (solve, benchmark, fit):
         command.add_argument("--json", action="store_true", help="write JSON")
-    for command in (benchmark, play):
-        command.add_argument("--policy", metavar="FILE", help="a saved policy, in place of solving")
+    for command in (benchmark, play, publish):
+        command.add_argument(
+            "--policy", metavar="FILE|REPO_ID", help="a saved or published policy, in place of solving"
+        )
 
     solve.add_argument("--solver", choices=("perseus", "qmdp"), default="perseus", help="default: perseus")
     solve.add_argument("--paper", action="store_true", help="the paper's setting: a fixed 1,000 beliefs, and 60 s")
-    solve.add_argument("--beliefs", dest="n_beliefs", type=int, metavar="N", help="to start with (default: 1000)")
+    solve.add_argument(
+        "--beliefs", dest="n_beliefs", type=int, metavar="N", help="the most added in a round (default: 1000)"
+    )
     solve.add_argument("--max-iterations", type=int, metavar="N", help="backup stages")
     solve.add_argument("--tolerance", type=float, metavar="X", help="in value (default: 0.001)")
     solve.add_argument("--out", type=Path, metavar="FILE", help="save the policy")
@@ -48,11 +56,17 @@ def build_parser() -> argparse.ArgumentParser:
     benchmark.add_argument(
         "--view", choices=("observation", "belief", "previous-action", "state"), help="what your agents observe"
     )
-    benchmark.add_argument("--episodes", type=int, default=10_000, metavar="N", help="default: 10000")
+    for command in (benchmark, publish):
+        command.add_argument("--episodes", type=int, default=10_000, metavar="N", help="default: 10000")
     benchmark.add_argument("--max-steps", type=int, metavar="N", help="where to cut an episode off")
 
     export.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
     export.add_argument("--as-rewards", action="store_true", help="negate costs, which SARSOP would misread")
+
+    publish.add_argument("repo_id", nargs="?", metavar="REPO_ID", help="owner/name")
+    publish.add_argument("--to", type=Path, metavar="DIR", help="write to a new folder, and upload nothing")
+    publish.add_argument("--public", action="store_true", help="default: private")
+    publish.add_argument("--license", metavar="ID", help="such as apache-2.0 (default: none is granted)")
 
     figures.add_argument("--out", type=Path, default=Path("figures"), metavar="DIR", help="default: figures")
     figures.add_argument("--episodes", type=int, default=20_000, metavar="N", help="default: 20000")

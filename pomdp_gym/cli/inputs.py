@@ -5,6 +5,8 @@ import json
 import os
 import runpy
 import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -15,28 +17,57 @@ from ..agents import Agent
 from ..formats.pomdp_reader import read_pomdp
 from ..model import POMDP
 from ..problems.tunnel import AffectiveTunnel
-from ..registration import ANY_MODEL, TUNNEL_PRESETS
+from ..registration import ANY_MODEL, SLOTS, TUNNEL_PRESETS
+from ..slots.model import AffectiveSlots
 
 
-def load_problem(name: str, assignments: list[str]) -> tuple[POMDP, int | None]:
-    """The model of a file or an environment id, and that environment's step limit."""
+@dataclass(frozen=True)
+class Problem:
+    """A model, its environment's step limit, and the arguments with which `gym.make` builds it."""
+
+    model: POMDP | AffectiveSlots
+    step_limit: int | None
+    env_id: str
+    settings: dict[str, Any]
+
+    def flat(self, purpose: str) -> POMDP:
+        if not isinstance(self.model, POMDP):
+            raise ValueError(f"{purpose} needs a flat state space, which {self.env_id} never builds")
+        return self.model
+
+
+def load_problem(name: str, assignments: list[str]) -> Problem:
+    """From a file or an environment id."""
     settings = dict(map(_setting, assignments))
     if os.path.exists(name):
         _check_keys(settings, [])
-        return read_pomdp(name), None
-    ids = [*TUNNEL_PRESETS, ANY_MODEL]
+        return Problem(read_pomdp(name), None, ANY_MODEL, {"model": name})
+    ids = [*TUNNEL_PRESETS, SLOTS, ANY_MODEL]
     env_id = next((known for known in ids if name in (known, known.partition("/")[2])), None)
     if env_id is None:
         raise ValueError(f"{name} is neither a file nor an environment; choose from {', '.join(ids)}")
-    tunnel_keys = [key for key in inspect.signature(AffectiveTunnel).parameters if key != "factors"]
-    _check_keys(settings, ["model"] if env_id == ANY_MODEL else tunnel_keys)
+    keys = inspect.signature(AffectiveSlots if env_id == SLOTS else AffectiveTunnel).parameters
+    _check_keys(settings, ["model"] if env_id == ANY_MODEL else [key for key in keys if key != "factors"])
     if env_id == ANY_MODEL:
         settings = {key: str(path) for key, path in settings.items()}
     env: Any = gym.make(env_id, disable_env_checker=True, **settings)
-    return env.unwrapped.model, env.spec.max_episode_steps
+    return Problem(env.unwrapped.model, env.spec.max_episode_steps, env_id, settings)
 
 
-def load_agent(reference: str, model: POMDP) -> Agent:
+def read_log(path: Path) -> Iterator[Any]:
+    """A JSON value for each line that is not blank."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+    except UnicodeError as error:
+        raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+    for number, line in enumerate(lines, 1):
+        try:
+            yield from [json.loads(line)] if line.strip() else []
+        except json.JSONDecodeError as error:
+            raise ValueError(f"{path}, line {number}: not JSON ({error.msg})") from error
+
+
+def load_agent(reference: str, model: POMDP | AffectiveSlots) -> Agent:
     """`FILE.py:NAME` or `MODULE:NAME`: an agent, or a class or function that makes one from the model."""
     place, _, name = reference.rpartition(":")
     is_file = place.endswith(".py")

@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from ..checks import indices
 from ..formats.pomdp_reader import read_pomdp
@@ -13,6 +14,7 @@ from ..problems.tunnel import AffectiveTunnel
 from ..sampler import Sampler
 from .rendering import Transcript
 
+UNIFORMS_AT_ONCE = 256
 ModelSource = POMDP | str | os.PathLike[str] | None
 
 
@@ -40,12 +42,15 @@ class POMDPEnv(gym.Env[int, int]):
         self.action_space: gym.Space[Any] = gym.spaces.Discrete(self.model.n_actions)
         self.observation_space: gym.Space[Any] = gym.spaces.Discrete(self.model.n_observations + 1)
         self.state: int | None = None
-        self._sampler = Sampler(self.model)
+        self._sampler = Sampler(self.model, scalar=True)
+        self._uniforms: list[float] = []
+        self._drawn_from: Any = None
         self._transcript: Transcript | None = None
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
-        super().reset(seed=seed)
-        self.state = int(self._sampler.start(self.np_random.random(2)))
+        if seed is not None:
+            super().reset(seed=seed)
+        self.state = self._sampler.start(self._two_uniforms()[0])
         self._transcript = Transcript(self.model) if self.render_mode else None
         return self.model.n_observations, self._info()
 
@@ -53,23 +58,30 @@ class POMDPEnv(gym.Env[int, int]):
         if (before := self.state) is None:
             raise gym.error.ResetNeeded("call reset() before step()")
         if type(action) is not int or not 0 <= action < self.model.n_actions:
-            action = indices("action", action, self.model.n_actions).item()
-        state, observation, reward = self._sampler.step(before, action, self.np_random.random(2).tolist())
-        self.state, terminated = int(state), bool(self.model.terminal[state])
+            is_valid = type(action) is np.int64 and 0 <= int(action) < self.model.n_actions
+            action = int(action) if is_valid else indices("action", action, self.model.n_actions).item()
+        moving, emitting = self._two_uniforms()
+        self.state, observation, reward, terminated = self._sampler.step(before, action, moving, emitting)
         info = self._info()
         if terminated and (success := self.model.succeeded(before, action)) is not None:
             info["is_success"] = bool(success)
         if self._transcript:
-            lines = self._transcript.add(action, None if terminated else int(observation), float(reward))
+            lines = self._transcript.add(action, None if terminated else observation, reward)
             if self.render_mode == "human":
                 print(lines)
-        return int(observation), float(reward), terminated, False, info
+        return observation, reward, terminated, False, info
 
     def render(self) -> Any:
         """What the agent has done and observed, and the belief that follows; never the hidden state."""
         if self._transcript is None or self.render_mode == "human":
             return None
         return self._transcript.text() if self.render_mode == "ansi" else self._transcript.picture()
+
+    def _two_uniforms(self) -> tuple[float, float]:
+        """The generator's next numbers. It is asked for many at once, as each call costs more than a step."""
+        if not self._uniforms or self._drawn_from is not self._np_random:
+            self._uniforms, self._drawn_from = self.np_random.random(UNIFORMS_AT_ONCE)[::-1].tolist(), self.np_random
+        return self._uniforms.pop(), self._uniforms.pop()
 
     def _info(self) -> dict[str, Any]:
         return {"state": self.state} if self.reveal_state else {}

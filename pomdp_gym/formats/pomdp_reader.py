@@ -10,7 +10,7 @@ from scipy import sparse
 
 from ..checks import RowError, discount_factor, require_memory
 from ..model import POMDP, OutcomeRewards
-from .tables import EVERY, ProbabilityTable, RewardRule, Selection, outcome_rewards
+from .tables import EVERY, ProbabilityTable, RewardRule, Selection, outcome_rewards, undo_rounding
 from .tokens import NUMBER, Tokens
 
 SETS = ("states", "actions", "observations")
@@ -118,7 +118,7 @@ class _Parser:
             return np.full(size, 1 / size)
         one_state = len(words) == 1 and words[0].isdecimal() and (size > 1 or words == ["0"])
         if mode is None and not one_state and NUMBER.fullmatch(tokens.peek()):
-            return tokens.take_numbers(size, is_probability=True)
+            return undo_rounding(sparse.csr_array(tokens.take_numbers(size, is_probability=True)[None])).toarray()[0]
         chosen = np.zeros(size, bool)
         for _ in words:
             chosen[self._select("states")] = True
@@ -186,7 +186,7 @@ class _Parser:
             raise ValueError(f"{source} does not declare {', '.join(missing)}")
         self._require_sets(0)
         with self._blaming(int(self.tables["T"].positions.max())):
-            outcomes, emitted = self.tables["T"].build(), self.tables["O"].build()
+            outcomes, emitted = (undo_rounding(self.tables[name].build()) for name in "TO")
             rewards = outcome_rewards(self.rules, outcomes, self.sizes["observations"])
         try:
             return POMDP(

@@ -6,12 +6,13 @@ from itertools import product
 import numpy as np
 from scipy import sparse
 
-from ..checks import require_memory
+from ..checks import SUM_TOLERANCE, require_memory
 
 # One index, or all of them for `*`.
 Selection = int | slice
 EVERY = slice(None)
 BYTES_PER_ENTRY = 100
+MOST_ROUNDING = 0.05
 
 
 class ProbabilityTable:
@@ -64,6 +65,18 @@ class ProbabilityTable:
         latest = np.unique(rows * self.shape[2] + columns, return_index=True)[1]
         latest = latest[values[latest] != 0]
         return sparse.csr_array((values[latest], (rows[latest], columns[latest])), base.shape)
+
+
+def undo_rounding(rows: sparse.csr_array) -> sparse.csr_array:
+    """Scale to one the rows, such as 0.33 0.33 0.33, that miss it by less than rounding their entries could."""
+    sums = rows.sum(1)
+    for row in np.flatnonzero((abs(sums - 1) > SUM_TOLERANCE) & (abs(sums - 1) <= MOST_ROUNDING)):
+        entries = rows.data[rows.indptr[row] : rows.indptr[row + 1]]
+        digits = next((count for count in range(2, 9) if (entries.round(count) == entries).all()), 9)
+        # With three digits or more, people also just cut the rest off.
+        if abs(sums[row] - 1) < len(entries) * 10.0**-digits * (0.5 if digits == 2 else 1) - 1e-12:
+            entries /= sums[row]
+    return rows
 
 
 @dataclass(frozen=True)

@@ -2,21 +2,20 @@
 
 from collections.abc import Mapping
 from itertools import product
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from ..checks import probability, require_memory
+from ..checks import probability, require_memory, whole_number
 from ..model import POMDP
 from .factors import Factor, Network
-from .user_model import ASK, NOT_STATED, STRESS, perception_factors, user_factors
+from .user_model import ASK, NOT_STATED, REWARDS, STRESS, UserModel
 
 STATE_VARIABLES = ("goal", "act", "affect", "grounding")
 NEXT_VARIABLES = tuple(f"next_{name}" for name in STATE_VARIABLES)
-REWARDS = {"turn": -1.0, "early_confirm": -2.0, "stop": -5.0, "right": 10.0, "wrong": -10.0}
 BYTES_PER_OUTCOME = 64
 
 
@@ -40,6 +39,7 @@ class AffectiveTunnel(POMDP):
     n_locations: int
     shape: tuple[int, int, int, int]
     _variables: dict[str, np.ndarray]
+    _winning_actions: np.ndarray
 
     def __init__(
         self,
@@ -53,21 +53,20 @@ class AffectiveTunnel(POMDP):
         rewards: Mapping[str, float] | ArrayLike | None = None,
         factors: Mapping[str, Factor] | None = None,
     ) -> None:
-        if not isinstance(n_locations, Integral) or n_locations < 2:
-            raise ValueError(f"n_locations must be a whole number of at least 2, not {n_locations!r}")
-        self.n_locations = n = int(n_locations)
+        self.n_locations = n = whole_number("n_locations", n_locations, 2)
         self.shape = (n, n + 2, 2, 2)
         live = 4 * n * (n + 2)
         outcomes = (n + 1) * live * (n + 3) * (n if probability("p_gc", p_gc) else 1)
         require_memory(BYTES_PER_OUTCOME * outcomes, f"a tunnel of {n} locations")
-        user = user_factors(n, p_gc, probability("p_ec", p_ec), probability("p_e", p_e))
-        perception = perception_factors(n, probability("p_oa", p_oa), probability("p_oe", p_oe))
+        behaviour = UserModel(n, p_gc, p_ec, p_e, p_oa, p_oe)
+        user, perception = behaviour.user_factors(), behaviour.perception_factors()
         for name, factor in (factors or {}).items():
             if name not in user | perception:
                 raise ValueError(f"unknown factor {name!r}; choose from {', '.join(user | perception)}")
             (user if name in user else perception)[name] = factor
         self.factors = user | perception
         self._variables = dict(zip(STATE_VARIABLES, np.unravel_index(np.arange(live), self.shape), strict=True))
+        self._winning_actions = np.append(self.ok(self._variables["goal"]), -1)
         sizes = dict(zip(STATE_VARIABLES + NEXT_VARIABLES, self.shape * 2, strict=True))
         sizes |= {"action": n + 1, "observed_act": n + 2, "observed_affect": 2}
 
@@ -94,8 +93,7 @@ class AffectiveTunnel(POMDP):
         return 1 + self.n_locations + location
 
     def succeeded(self, states: Any, actions: Any) -> Any:
-        goals = states // (4 * (self.n_locations + 2))
-        return (goals < self.n_locations) & (actions == self.ok(goals))
+        return actions == self._winning_actions[states]
 
     def describe_action(self, action: int) -> str:
         verb, _, place = self.action_names[action].partition("-")

@@ -8,7 +8,7 @@ import numpy as np
 from .lookahead import Lookahead, belief_keys
 
 LONGEST_WALK = 100
-EXPLORATION = 0.15
+EXPLORATION = 0.35
 # Steps tried for each belief wanted, as a small model may have few distinct beliefs.
 EFFORT = 4
 
@@ -18,11 +18,15 @@ def gather_beliefs(
     count: int,
     generator: np.random.Generator,
     guide: tuple[np.ndarray, np.ndarray] | None = None,
+    least_walkers: int = 1,
 ) -> Any:
-    """About `count` distinct beliefs from random walks, or from ones that mostly follow `guide`: vectors, actions."""
+    """About `count` distinct beliefs from random walks, or from ones that mostly follow `guide`: vectors, actions.
+
+    More walkers are quicker, but stay nearer the start.
+    """
     # A walk ends as the discount suggests, so that beliefs are met about as often as they matter.
     restart_chance = max((1 - lookahead.discount) / 2, 1 / LONGEST_WALK)
-    walkers = math.ceil(count * restart_chance)
+    walkers = max(least_walkers, math.ceil(count * restart_chance))
     beliefs: np.ndarray = np.tile(lookahead.start, (walkers, 1))
     found: dict[complex, np.ndarray] = {}
     for _ in range(EFFORT * math.ceil(count / walkers)):

@@ -1,15 +1,16 @@
 """A model in the form that planning wants: equivalent states merged, transition and observation joined."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import spsolve
 
 from ..checks import require_memory
 from ..model import POMDP
 
 DENSE_SHARE = 0.04
+LARGEST_DENSE_CHAIN = 250
 ALWAYS_DENSE_ENTRIES = 50_000
 # Beliefs on more than this share of the states multiply faster as dense rows, even by a sparse matrix.
 SPREAD_SHARE = 0.2
@@ -30,30 +31,37 @@ class Lookahead:
     def __init__(self, model: POMDP) -> None:
         self.discount, self.n_actions, self.n_observations = model.discount, model.n_actions, model.n_observations
         # Equal rows have equal projections to the bit; unequal ones practically never do.
-        projected = model.outcomes @ np.random.default_rng(0).random((model.n_states, 2))
+        projected = model.outcomes @ _projection(model.n_states)
         signatures = np.hstack([model.rewards.T, *projected.reshape(model.n_actions, model.n_states, 2)])
         _, representatives, self.merged_state = np.unique(signatures, axis=0, return_index=True, return_inverse=True)
         self.representatives, self.n_states = representatives, len(representatives)
         self.rewards = model.rewards[:, representatives]
         self.start = np.bincount(self.merged_state, model.start)
         self.terminal = model.terminal[representatives]
-        blocks = [self._block(model, action, representatives) for action in range(model.n_actions)]
-        joint = sparse.hstack(blocks, format="csr")
-        entries = joint.shape[0] * joint.shape[1]
-        self.is_dense = entries <= ALWAYS_DENSE_ENTRIES or joint.nnz > DENSE_SHARE * entries
-        self.sparse_by_action = blocks
-        self.joint = joint.toarray() if self.is_dense else joint
-        self.by_action = [block.toarray() for block in blocks] if self.is_dense else blocks
+        stacked = self._stacked(model)
+        entries = stacked.shape[0] * stacked.shape[1]
+        self.is_dense = entries <= ALWAYS_DENSE_ENTRIES or stacked.nnz > DENSE_SHARE * entries
+        self._entries = stacked.tocoo()
+        self._first_entries = stacked.indptr[:: self.n_states]
+        stacked = stacked.toarray() if self.is_dense else stacked
+        self.by_action = [stacked[start : start + self.n_states] for start in range(0, stacked.shape[0], self.n_states)]
+        self.joint: Any = np.hstack(self.by_action) if self.is_dense else sparse.hstack(self.by_action, format="csr")
 
-    def _block(self, model: POMDP, action: int, representatives: np.ndarray) -> sparse.csr_array:
-        states, observations = np.nonzero(model.observations[action])
-        columns = observations * self.n_states + self.merged_state[states]
-        shape = (model.n_states, self.n_observations * self.n_states)
-        emission = sparse.csr_array((model.observations[action][states, observations], (states, columns)), shape)
-        transition = model.outcomes[action * model.n_states + representatives]
-        entries = min(np.diff(emission.indptr)[transition.indices].sum(), self.n_states * shape[1])
-        require_memory(24.0 * entries * self.n_actions, "planning in this model")
-        return transition @ emission
+    def _stacked(self, model: POMDP) -> sparse.csr_array:
+        """(A * S, O * S): every action's transitions times its observations, as one product."""
+        tables, size = model.observation_tables.reshape(-1, self.n_observations), model.n_states
+        rows, observations = np.nonzero(tables)
+        columns = observations * self.n_states + self.merged_state[rows % size]
+        emission = sparse.csr_array(
+            (tables[rows, observations], (rows, columns)), (len(tables), self.n_observations * self.n_states)
+        )
+        moves = model.outcomes[(np.arange(self.n_actions)[:, None] * size + self.representatives).ravel()]
+        # With a table for each action, a next state is looked up in that action's.
+        offsets = np.repeat(np.arange(self.n_actions) * size, np.diff(moves.indptr[:: self.n_states])) % len(tables)
+        moves = sparse.csr_array((moves.data, moves.indices + offsets, moves.indptr), (moves.shape[0], len(tables)))
+        entries = min(np.diff(emission.indptr)[moves.indices].sum(), moves.shape[0] * emission.shape[1])
+        require_memory(40.0 * entries, "planning in this model")
+        return moves @ emission
 
     def as_rows(self, beliefs: np.ndarray) -> Any:
         """Beliefs in the layout that multiplies fastest for this model."""
@@ -86,22 +94,32 @@ class Lookahead:
         """The exact vectors of a controller whose node i takes `actions[i]`, then moves to `continuations[i, o]`."""
         size, rows, columns, chances = self.n_states, [], [], []
         for action in np.unique(actions):
-            nodes, block = np.flatnonzero(actions == action), self.sparse_by_action[action].tocoo()
-            observations, next_states = np.divmod(block.col, size)
-            rows.append((nodes[:, None] * size + block.row).ravel())
+            nodes, own = np.flatnonzero(actions == action), slice(*self._first_entries[action : action + 2])
+            observations, next_states = np.divmod(self._entries.col[own], size)
+            rows.append((nodes[:, None] * size + self._entries.row[own] % size).ravel())
             columns.append((continuations[nodes][:, observations] * size + next_states).ravel())
-            chances.append(np.tile(block.data, len(nodes)))
-        places = (np.concatenate(rows), np.concatenate(columns))
-        chain = sparse.csc_array((np.concatenate(chances), places), (len(actions) * size,) * 2)
+            chances.append(np.tile(self._entries.data[own], len(nodes)))
+        chain = sparse.coo_array(
+            (np.concatenate(chances), (np.concatenate(rows), np.concatenate(columns))), (len(actions) * size,) * 2
+        )
         return discounted_values(chain, self.rewards[actions].ravel(), self.discount).reshape(-1, size)
 
 
 def discounted_values(chain: Any, rewards: np.ndarray, discount: float) -> np.ndarray:
     """The exact values of a Markov chain with rewards."""
-    return np.atleast_1d(spsolve(sparse.csc_array(sparse.eye_array(len(rewards)) - discount * chain), rewards))
+    if len(rewards) <= LARGEST_DENSE_CHAIN:
+        return np.linalg.solve(np.eye(len(rewards)) - discount * chain.toarray(), rewards)
+    from scipy.sparse.linalg import spsolve  # takes longer to import than a small model takes to solve
+
+    return spsolve(sparse.csc_array(sparse.eye_array(len(rewards)) - discount * chain), rewards)
 
 
 def belief_keys(beliefs: Any) -> np.ndarray:
     """A number per belief, the same for beliefs that differ only by rounding."""
-    projected = np.round(beliefs @ np.random.default_rng(0).random((beliefs.shape[1], 2)), 11)
+    projected = np.round(beliefs @ _projection(beliefs.shape[1]), 11)
     return projected[:, 0] + 1j * projected[:, 1]
+
+
+@lru_cache(maxsize=8)
+def _projection(size: int) -> np.ndarray:
+    return np.random.default_rng(0).random((size, 2))

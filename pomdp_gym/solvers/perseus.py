@@ -2,6 +2,7 @@
 
 import math
 import time
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,13 @@ from .lookahead import Lookahead, belief_keys
 
 PAPER_SETTINGS: dict[str, Any] = {"n_beliefs": 1000, "time_limit": 60.0, "grow": False}
 
+TOLERANCE = 0.001
 FIRST_BATCH, LARGEST_BATCH = 8, 64
 STAGES_PER_ROUND = 30
 FULL_STAGE_EVERY = 10
 CONTROLLER_EVERY = 5
-QUIET_ROUNDS = 3
+LEAST_QUIET_ROUNDS = 2
+FIRST_SHARE, FIRST_WALKERS, GROWTH = 1 / 12, 16, 4
 MAX_BELIEFS_FACTOR = 20
 # Solving for a controller's values is cubic in nodes times states.
 LARGEST_EXACT_CONTROLLER = 1000
@@ -32,17 +35,19 @@ def perseus(
     n_beliefs: int = 1000,
     time_limit: float | None = 60.0,
     max_iterations: int | None = None,
-    tolerance: float = 0.001,
+    tolerance: float = TOLERANCE,
     grow: bool = True,
+    target: float | None = None,
 ) -> Policy:
     """A policy whose value is a lower bound on the best possible, whenever it is stopped.
 
     Args:
-        n_beliefs: Beliefs to start with, from random walks.
+        n_beliefs: Without `grow`, how many to take from random walks. With it, about the most that a round adds.
         time_limit: Seconds. A run that stops for another reason depends on its seed alone.
         max_iterations: Backup stages.
         tolerance: Stop when the value at the beliefs held can gain no more than about this.
         grow: Keep adding the beliefs that the policy and QMDP reach, until they no longer raise the value.
+        target: Stop once the start belief is worth this much.
     """
     settings = {"n_beliefs": n_beliefs, "time_limit": time_limit, "max_iterations": max_iterations}
     for name, setting in (settings | {"tolerance": tolerance}).items():
@@ -51,33 +56,42 @@ def perseus(
     started = time.monotonic()
     lookahead, generator = Lookahead(model), np.random.default_rng(seed)
     search = _Search(lookahead, generator, started + (time_limit or math.inf))
-    search.add_beliefs([gather_beliefs(lookahead, n_beliefs, generator)], n_beliefs)
-    optimist = qmdp(model).vectors[:, lookahead.representatives], np.arange(model.n_actions)
+    # A few beliefs give most of the value in a fraction of the time, and guide the gathering of the rest.
+    count = math.ceil(n_beliefs * FIRST_SHARE) if grow else n_beliefs
+    search.add_beliefs([gather_beliefs(lookahead, count, generator, least_walkers=FIRST_WALKERS if grow else 1)], count)
+    optimist = cache(lambda: (qmdp(model).vectors[:, lookahead.representatives], np.arange(model.n_actions)))
     least_gain = tolerance * (1 - model.discount)
+    # The more states, the longer a better plan can stay out of sight.
+    patience = max(LEAST_QUIET_ROUNDS, lookahead.n_states.bit_length() - 2)
     iterations = quiet_rounds = stages_in_round = 0
     gain, round_value, stopped = math.inf, -math.inf, None
     while not stopped:
         # A stage skips the beliefs that others' vectors have improved, however slightly. Only a full one shows
         # convergence, and keeps such beliefs from being skipped for ever.
-        full = gain < least_gain or iterations % FULL_STAGE_EVERY == FULL_STAGE_EVERY - 1
-        gain = search.stage(full)
+        full = gain < least_gain / 4 or iterations % FULL_STAGE_EVERY == FULL_STAGE_EVERY - 1
+        gain = search.stage(full, least_gain)
         iterations, stages_in_round = iterations + 1, stages_in_round + 1
         if iterations % CONTROLLER_EVERY == 0:
             search.evaluate_controller()
-        converged = full and gain < least_gain
+        converged = full and gain < least_gain / 4
         if converged:
-            quiet_rounds = quiet_rounds + 1 if search.start_value - round_value < tolerance / 2 else 0
+            # The first rounds have too few beliefs to show that there is nothing more to find.
+            is_quiet = count == n_beliefs and search.start_value - round_value < tolerance / 2
+            quiet_rounds = quiet_rounds + 1 if is_quiet else 0
             round_value = search.start_value
-        if search.out_of_time:
+        if target is not None and search.start_value >= target:
+            stopped = "target"
+        elif search.out_of_time:
             stopped = "time"
-        elif converged and (not grow or quiet_rounds == QUIET_ROUNDS):
+        elif converged and (not grow or quiet_rounds == patience):
             stopped = "converged"
         elif iterations == max_iterations:
             stopped = "iterations"
         elif grow and (converged or stages_in_round >= STAGES_PER_ROUND):
             # QMDP heads for rewards so far off that neither chance nor the policy so far would find them.
-            guides = [((search.vectors, search.actions), n_beliefs // 2), (optimist, n_beliefs // 8)]
-            reached = [gather_beliefs(lookahead, count + 1, generator, guide) for guide, count in guides]
+            before, count = count, min(GROWTH * count, n_beliefs)
+            guides = [((search.vectors, search.actions), count // 2), (optimist(), count // 8), (None, count - before)]
+            reached = [gather_beliefs(lookahead, share + 1, generator, guide) for guide, share in guides]
             search.add_beliefs(reached, MAX_BELIEFS_FACTOR * n_beliefs)
             stages_in_round = 0
     info = {"solver": "perseus", "stopped": stopped, "iterations": iterations, "beliefs": len(search.values)}
@@ -111,15 +125,15 @@ class _Search:
         self.values, self.best = np.full(self.beliefs.shape[0], -np.inf), np.zeros(self.beliefs.shape[0], int)
         self._offer(self.vectors, 0)
 
-    def stage(self, full: bool) -> float:
-        """Back up beliefs in random order until all have improved, or all of them if `full`; return the top gain."""
+    def stage(self, full: bool, least_gain: float) -> float:
+        """Back up beliefs in random order until all have improved, or all of them if `full`; return the mean gain."""
         before, fallback = self.values.copy(), self._fallback()
         waiting = self.generator.permutation(len(before))
         vectors, actions, size = [self.vectors], [self.actions], FIRST_BATCH
         while len(waiting) and not self.out_of_time:
             batch, waiting = waiting[:size], waiting[size:]
             chosen, continuations, values = self._backup(self.beliefs[batch], fallback)
-            if (better := values > self.values[batch] + 1e-12).any():
+            if (better := values > self.values[batch] + least_gain).any():
                 vectors.append(self.lookahead.plan_values(chosen[better], continuations[better], self.vectors))
                 self._offer(vectors[-1], sum(map(len, actions)))
                 actions.append(chosen[better])
@@ -127,7 +141,7 @@ class _Search:
                 waiting = waiting[self.values[waiting] <= before[waiting] + 1e-12]
             size = min(2 * size, LARGEST_BATCH)
         self._keep_best(np.vstack(vectors), np.concatenate(actions))
-        return float((self.values - before).max())
+        return float((self.values - before).mean())
 
     def evaluate_controller(self) -> None:
         """Close the plans into a controller and add its exact values: many stages' worth near a discount of 1."""

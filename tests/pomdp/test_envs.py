@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pomdp_gym import update_belief, wrappers, write_pomdp
 
 TUNNEL, ANY_MODEL = "pomdp_gym/AffectiveTunnel-v0", "pomdp_gym/POMDP-v0"
-IDS = [name for name in gym.registry if name.startswith("pomdp_gym/")]
+IDS = [name for name in gym.registry if name.startswith("pomdp_gym/") and "Slots" not in name]
 # If one of these changes, the environment needs a new version.
 RECORDED = {
     "pomdp_gym/AffectiveTunnelEasy-v0": "c8838d860289c4f3",

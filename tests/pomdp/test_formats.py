@@ -196,3 +196,13 @@ def test_broken_and_future_policy_files_are_refused(tmp_path, tunnel, monkeypatc
 def test_fingerprints_stay_as_saved_policies_recorded_them():
     assert parse_pomdp(GARDEN).fingerprint[:16] == "7719a406fc60981b"
     assert AffectiveTunnel().fingerprint[:16] == "67127dfa9da07a8a"
+
+
+@given(seed=st.integers(0, 10_000), digits=st.integers(2, 6))
+def test_probabilities_rounded_to_a_few_digits_load(seed, digits):
+    rows = np.random.default_rng(seed).dirichlet([5] * 3, 4)
+    start, *transitions = (" ".join(f"{chance:.{digits}f}" for chance in row) for row in rows)
+    model = parse_pomdp(f"{HEAD}start: {start}\n{BODY}T: wait {' '.join(transitions)}")
+    loaded = np.vstack([model.start, model.transitions[model.action_names.index("wait")]])
+    np.testing.assert_allclose(loaded, rows, atol=2 * 10.0**-digits)
+    np.testing.assert_allclose(loaded.sum(1), 1)

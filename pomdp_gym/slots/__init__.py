@@ -1,0 +1,1 @@
+"""The affective dialogue with many slots: its model, environments, belief tracker, planner and baselines."""
