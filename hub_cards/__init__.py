@@ -1,0 +1,17 @@
+"""Hub cards from plain data, and uploads. It knows no model class, and imports neither of the other packages."""
+
+from .cards import Card, Result, Table, write_card, write_space_card
+from .credits import Credit, credits_for, required_licence
+from .upload import Destination
+
+__all__ = [
+    "Card",
+    "Credit",
+    "Destination",
+    "Result",
+    "Table",
+    "credits_for",
+    "required_licence",
+    "write_card",
+    "write_space_card",
+]
