@@ -4,10 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .assistant.dialogue import Assistant
     from .loading import load_pipeline, load_tokenizer
     from .models import EmotionSeq2Seq, EmotionSeq2SeqConfig, EmotionTagger, EmotionTaggerConfig
 
 __all__ = [
+    "Assistant",
     "EmotionSeq2Seq",
     "EmotionSeq2SeqConfig",
     "EmotionTagger",
@@ -21,7 +23,8 @@ def __getattr__(name: str) -> Any:
     # Lazy, so that the command line's help does not wait for torch.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(".loading" if name.startswith("load_") else ".models", __name__), name)
+    home = "assistant.dialogue" if name == "Assistant" else "loading" if name.startswith("load_") else "models"
+    return getattr(import_module(f".{home}", __name__), name)
 
 
 def __dir__() -> list[str]:

@@ -14,6 +14,12 @@ def require_empty(folder: Path, ignoring: str | None = None) -> None:
 @contextmanager
 def scratch_beside(folder: Path) -> Iterator[Path]:
     """A temporary folder on the disk that the user chose for the output, as /tmp may be small."""
+    folder = folder.resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".scratch-", dir=folder.parent, ignore_cleanup_errors=True) as scratch:
         yield Path(scratch)
+
+
+def public_name(source: str | Path) -> str:
+    """A Hub id as it is, a local path by its last part only: a model's records get published."""
+    return Path(source).resolve().name if Path(source).exists() else str(source)

@@ -8,7 +8,9 @@ import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase, TextClassificationPipeline
 
 from .emotions import NON_EMOTION, normalise_label
+from .encoding import token_ids
 from .loading import load_pipeline
+from .models.pipeline_emotion_reply import warn_of_cuts
 
 TOKENS_PER_BATCH = 4096
 
@@ -29,11 +31,15 @@ class Tagger:
         return cls(pipeline.model, pipeline.tokenizer)
 
     @torch.inference_mode()
-    def scores(self, texts: Sequence[str]) -> np.ndarray:
+    def scores(self, texts: Sequence[str], tell_of_cuts: bool = False) -> np.ndarray:
         """Probabilities, (texts, emotions)."""
         logits = torch.empty(len(texts), len(self.emotions))
-        encoded = self.tokenizer(list(texts), truncation=True, return_attention_mask=False).input_ids if texts else []
+        encoded = token_ids(self.tokenizer, texts)
         lengths = np.array([len(ids) for ids in encoded])
+        if tell_of_cuts:
+            limit = self.tokenizer.model_max_length
+            at_limit = [text for text, ids in zip(texts, encoded, strict=True) if len(ids) == limit]
+            warn_of_cuts(sum(len(ids) > limit for ids in token_ids(self.tokenizer, at_limit, limit + 1)), limit)
         # Equal lengths need no padding.
         for length in np.unique(lengths):
             rows = np.flatnonzero(lengths == length)
@@ -46,4 +52,5 @@ class Tagger:
 
     def labels(self, scores: np.ndarray) -> list[str]:
         """The best emotion of each row, or non-emotion where it is under the threshold."""
-        return [self.emotions[row.argmax()] if row.max() >= self.threshold else NON_EMOTION for row in scores]
+        names = [*self.emotions, NON_EMOTION]
+        return [names[index] for index in np.where(scores.max(1) >= self.threshold, scores.argmax(1), -1).tolist()]

@@ -1,18 +1,27 @@
 """Reading a text file's lines."""
 
+import io
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 
-def read_lines(path: str | Path) -> Iterator[str]:
-    """The lines of a UTF-8 file, or of standard input for `-`, with their line ends."""
+def read_lines(path: str | Path, encoding: str | None = None) -> Iterator[str]:
+    """The lines of a file, or of standard input for `-`, with their line ends."""
     is_stdin = str(path) == "-"
+    # Unbuffered, or a thread that waits on standard input holds a lock that Python needs in order to exit.
+    with open(sys.stdin.fileno() if is_stdin else path, "rb", 0 if is_stdin else -1, closefd=not is_stdin) as file:
+        yield from decode_lines(file, "standard input" if is_stdin else str(path), encoding)
+
+
+def decode_lines(file: IO[bytes], name: str, encoding: str | None = None) -> Iterator[str]:
+    """UTF-8 unless `encoding` says otherwise; nothing is guessed."""
     try:
-        with open(sys.stdin.fileno() if is_stdin else path, encoding="utf-8-sig", closefd=not is_stdin) as file:
-            for line in file:
-                if "\0" in line:
-                    raise UnicodeError
-                yield line
+        for line in io.TextIOWrapper(file, encoding or "utf-8-sig"):
+            if "\0" in line:
+                raise UnicodeError
+            yield line.removeprefix("\ufeff")
     except UnicodeError as error:
-        raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+        advice = "save it as UTF-8, or name its encoding with --encoding (Windows has cp1252 and utf-16)"
+        raise ValueError(f"{name} is not {encoding or 'UTF-8'} text; {advice}") from error

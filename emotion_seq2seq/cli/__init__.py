@@ -1,12 +1,13 @@
 """The `emotion-seq2seq` command. Each subcommand imports torch only once it runs, so that help is quick."""
 
 import argparse
+import io
 import logging
 import os
 import sys
 from collections.abc import Sequence
 
-from . import stages, talk
+from . import scoring, sharing, stages, talk
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -14,6 +15,8 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     talk.add_commands(commands)
     stages.add_commands(commands)
+    scoring.add_commands(commands)
+    sharing.add_commands(commands)
     return parser
 
 
@@ -36,6 +39,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _configure_output() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")  # a file or a pipe should not depend on the locale
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
     if not sys.stderr.isatty():

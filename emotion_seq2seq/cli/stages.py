@@ -7,6 +7,7 @@ from typing import Any
 
 from ..folders import require_empty, scratch_beside
 from ..training.recipes import PRECISIONS, REPLY_RECIPES, TAGGER_RECIPES, Recipe, for_fine_tuning
+from .options import add_reading, read_options
 
 LOOP_OPTIONS = {
     "epochs": (float, "passes over the data"),
@@ -21,7 +22,9 @@ LOOP_OPTIONS = {
 
 def add_commands(commands: Any) -> None:
     train = commands.add_parser("train", help="train a reply model, preparing and labelling its corpus if needed")
-    train.add_argument("corpora", nargs="+", metavar="CORPUS", help="files or folders of dialogues, or prepared pairs")
+    train.add_argument(
+        "corpora", nargs="+", metavar="CORPUS", help="files, folders or Hub data sets, or prepared pairs"
+    )
     train.add_argument("--variant", choices=("dec", "enc-bef", "enc-aft", "baseline"), help="default: dec")
     train.add_argument(
         "--source-weight",
@@ -31,11 +34,11 @@ def add_commands(commands: Any) -> None:
         metavar="NAME=WEIGHT",
         help="sample a file's pairs more or less often; NAME is the file's name without its ending; repeats",
     )
-
+    train.add_argument("--unfiltered", action="store_true", help="train on unsafe replies too, and block no phrases")
     train.add_argument("--balance", type=_share, metavar="X", help="sample emotions as they occur (0) to equally (1)")
 
     prepare = commands.add_parser("prepare", help="clean, pair, deduplicate and split dialogues")
-    prepare.add_argument("corpora", nargs="+", metavar="CORPUS", help="files or folders of dialogues")
+    prepare.add_argument("corpora", nargs="+", metavar="CORPUS", help="files, folders or Hub data sets of dialogues")
     prepare.add_argument("--min-words", type=int, default=1, metavar="N", help="in each turn (the paper: 6)")
 
     label = commands.add_parser("label", help="give each prepared reply its emotion")
@@ -54,6 +57,8 @@ def add_commands(commands: Any) -> None:
     for parser, run in ((train, _train), (prepare, _prepare), (label, _label), (tagger, _train_tagger)):
         parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
         parser.set_defaults(run=run)
+    for parser in (train, prepare, tagger):
+        add_reading(parser)
     for parser in (train, label):
         parser.add_argument("--tagger", default="emo-tagger", metavar="MODEL", help="default: emo-tagger")
     _add_training_options(train, REPLY_RECIPES)
@@ -100,6 +105,7 @@ def _training_arguments(options: argparse.Namespace, recipes: dict[str, Recipe])
         "recipe": replace(recipe, loop=replace(recipe.loop, **overrides)),
         "start_from": options.start_from,
         "vectors": options.vectors,
+        "read_options": read_options(options),
         "resume": options.resume,
         "accelerator": make_accelerator(options.precision, options.cpu),
     }
@@ -113,6 +119,7 @@ def _train(options: argparse.Namespace) -> None:
         variant=options.variant,
         tagger=options.tagger,
         source_weights=dict(options.source_weight),
+        safe=not options.unfiltered,
         **_training_arguments(options, REPLY_RECIPES),
     )
 
@@ -135,7 +142,9 @@ def _prepare(options: argparse.Namespace) -> None:
 
     require_empty(options.out)
     with scratch_beside(options.out) as scratch:
-        save_pairs(prepare_pairs(options.corpora, scratch, options.min_words), options.out)
+        save_pairs(
+            prepare_pairs(options.corpora, scratch, options.min_words, options=read_options(options)), options.out
+        )
 
 
 def _label(options: argparse.Namespace) -> None:
@@ -144,7 +153,10 @@ def _label(options: argparse.Namespace) -> None:
     from ..training.labelling import label_pairs
 
     require_empty(options.out)
-    pairs, tagger = load_pairs(options.pairs), Tagger.load(options.tagger)
-    if options.threshold is not None:
-        tagger.threshold = options.threshold
-    save_pairs(label_pairs(pairs, lambda: tagger, options.relabel), options.out)
+
+    def load_tagger() -> Tagger:
+        tagger = Tagger.load(options.tagger)
+        tagger.threshold = tagger.threshold if options.threshold is None else options.threshold
+        return tagger
+
+    save_pairs(label_pairs(load_pairs(options.pairs), load_tagger, options.relabel), options.out)

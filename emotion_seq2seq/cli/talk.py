@@ -1,20 +1,19 @@
 """The commands that use a trained model: `reply`, `tag` and `chat`."""
 
 import argparse
-import json
 import logging
 import sys
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
 from typing import Any
 
-from ..text_files import read_lines
+from ..emotions import NON_EMOTION
+from . import options as shared
+from . import output
+from .texts import checked, text_batches
 
 logger = logging.getLogger(__name__)
 
-LINES_PER_BATCH = 1024
-CHAT_HELP = "Type a message. /joy, /anger, ... or /all sets the emotion; /quit or Ctrl-D leaves."
+CHAT_HELP = "Type a message. /joy, /anger, ..., /auto or /all sets the emotion; /quit or Ctrl-D leaves."
 
 
 def add_commands(commands: Any) -> None:
@@ -24,121 +23,87 @@ def add_commands(commands: Any) -> None:
     for parser in (reply, tag):
         given = parser.add_mutually_exclusive_group(required=True)
         given.add_argument("text", nargs="?", metavar="TEXT")
-        given.add_argument("--input", metavar="FILE", help="UTF-8, a text per line; - is standard input")
-        parser.add_argument("--json", action="store_true", help="write JSON Lines")
+        given.add_argument("--input", metavar="FILE", help="a text per line, or a table; - is standard input")
+        shared.add_reading(parser)
+        output.add_options(parser)
     for parser in (reply, chat):
-        parser.add_argument("--emotion", default="all", metavar="NAME", help="an emotion, or all (the default)")
+        parser.add_argument("--emotion", metavar="NAME", help="an emotion, auto, or all (the default)")
+        parser.add_argument(
+            "--emotion-map",
+            type=shared.assignments,
+            metavar="FELT=REPLY,...",
+            help="for auto: the reply's emotion for a message's, such as fear=love",
+        )
+        shared.add_decoding(parser)
     for parser, run, model in ((reply, _reply, "emo-dec"), (tag, _tag, "emo-tagger"), (chat, _chat, "emo-dec")):
-        parser.add_argument("--model", default=model, metavar="NAME", help=f"{model} (the default), a folder or Hub id")
-        parser.add_argument("--device", help="cpu, cuda, ... (default: a GPU if there is one)")
+        shared.add_model(parser, model)
         parser.set_defaults(run=run)
 
 
 def _reply(options: argparse.Namespace) -> None:
-    pipeline = _reply_pipeline(options)
-    emotions = pipeline.emotion_names(options.emotion)
-    for messages in _batches(options, pipeline.tokenizer):
-        answers = pipeline([message for message in messages if message.strip()], emotion=emotions)[::-1]
-        for message in messages:
-            # A blank line gets blank replies, so that output rows line up with input rows.
-            replies = [reply["generated_text"] for reply in answers.pop()] if message.strip() else [""] * len(emotions)
-            if options.json:
-                for emotion, reply in zip(emotions, replies, strict=True):
-                    _print_json({"message": message, "emotion": emotion, "reply": reply})
-            else:
-                _print_replies(emotions, replies)
-        sys.stdout.flush()
+    output.check_target(options)
+    batches = text_batches(options)
+    pipeline, emotions = _reply_pipeline(options)
+    with output.writer(options) as write:
+        for messages in batches:
+            answers = pipeline(messages, emotion=emotions)
+            rows = [
+                {"message": message, "emotion": reply["emotion"], "reply": reply["generated_text"]}
+                for message, replies in zip(messages, answers, strict=True)
+                for reply in replies
+            ]
+            write(rows, [line for replies in answers for line in _reply_lines(replies)])
 
 
 def _tag(options: argparse.Namespace) -> None:
-    from ..emotions import NON_EMOTION
+    output.check_target(options)
+    batches = text_batches(options)
+
     from ..tagging import Tagger
 
-    tagger = Tagger.load(options.model, _device(options))
-    for texts in _batches(options, tagger.tokenizer):
-        scores = tagger.scores(texts)
-        for text, label, row in zip(texts, tagger.labels(scores), scores.tolist(), strict=True):
-            emotion = label if text.strip() else NON_EMOTION
-            named = {name: round(score, 4) for name, score in zip(tagger.emotions, row, strict=True)}
-            if options.json:
-                _print_json({"text": text, "emotion": emotion, "scores": named})
-            else:
+    tagger = Tagger.load(options.model, shared.device(options))
+    with output.writer(options) as write:
+        for texts in batches:
+            scores, rows, lines = tagger.scores(texts, tell_of_cuts=True), [], []
+            for text, label, row in zip(
+                texts, tagger.labels(scores), scores.astype(float).round(4).tolist(), strict=True
+            ):
+                emotion, named = label if text.strip() else NON_EMOTION, dict(zip(tagger.emotions, row, strict=True))
                 best = sorted(named, key=named.__getitem__, reverse=True)[:3]
-                print(f"{emotion}\t" + ", ".join(f"{name} {named[name]:.2f}" for name in best))
-        sys.stdout.flush()
+                rows.append({"text": text, "emotion": emotion, "scores": named})
+                lines.append(f"{emotion}\t" + ", ".join(f"{name} {named[name]:.2f}" for name in best))
+            write(rows, lines)
 
 
 def _chat(options: argparse.Namespace) -> None:
     with suppress(ImportError):
         import readline  # noqa: F401 - gives input() editing and history
 
-    pipeline = _reply_pipeline(options)
-    emotions = pipeline.emotion_names(options.emotion)
+    pipeline, emotions = _reply_pipeline(options)
     print(CHAT_HELP, "Each reply sees only the last message.", file=sys.stderr)
     with suppress(EOFError):
         while (line := input("> " if sys.stdin.isatty() else "").strip()) not in ("/quit", "/exit"):
-            if line.startswith("/"):
-                command, _, line = line.partition(" ")
-                try:
+            try:
+                if line.startswith("/"):
+                    command, _, line = line.partition(" ")
                     emotions = pipeline.emotion_names(command[1:])
-                except ValueError as error:
-                    print(error, file=sys.stderr)
-                    continue
-            if line:
-                _check_texts([line], pipeline.tokenizer)
-                _print_replies(emotions, [reply["generated_text"] for reply in pipeline(line, emotion=emotions)])
+                if line:
+                    print(*_reply_lines(pipeline(checked(line), emotion=emotions)), sep="\n", flush=True)
+            except ValueError as error:
+                print(error, file=sys.stderr)
 
 
-def _reply_pipeline(options: argparse.Namespace) -> Any:
-    from ..loading import load_pipeline
+def _reply_pipeline(options: argparse.Namespace) -> tuple[Any, list[str]]:
+    from ..loading import load_reply_pipeline
 
-    pipeline = load_pipeline(options.model, device=_device(options))
-    if not pipeline.model.can_generate():
-        raise ValueError(f"{options.model} is a tagger; this needs a reply model, such as emo-dec")
-    return pipeline
-
-
-def _device(options: argparse.Namespace) -> str | None:
-    import torch
-
-    try:
-        torch.empty(0, device=options.device)
-    except (RuntimeError, AssertionError) as error:
-        raise ValueError(f"cannot use the device {options.device!r}: {str(error).splitlines()[0]}") from error
-    return options.device
+    settings = {"device": shared.device(options), "emotion_map": options.emotion_map} | shared.decoding(options)
+    pipeline = load_reply_pipeline(options.model, **settings)
+    emotions = pipeline.emotion_names(options.emotion or ("auto" if options.emotion_map else "all"))
+    pipeline([], emotion=emotions)  # refuses bad settings before any output is made
+    return pipeline, emotions
 
 
-def _batches(options: argparse.Namespace, tokenizer: Any) -> Iterator[list[str]]:
-    texts: Iterable[str] = [options.text]
-    if options.input is not None:
-        texts = (line.rstrip("\n") for line in read_lines(options.input))
-    elif not options.text.strip():
-        raise ValueError("the text is empty")
-    texts = iter(texts)
-    typed = options.input == "-" and sys.stdin.isatty()
-    while batch := list(islice(texts, 1 if typed else LINES_PER_BATCH)):
-        _check_texts(batch, tokenizer)
-        yield batch
-
-
-def _check_texts(texts: list[str], tokenizer: Any) -> None:
-    try:
-        "".join(texts).encode()
-    except UnicodeEncodeError as error:
-        raise ValueError("the text is not valid UTF-8") from error
-    limit = tokenizer.model_max_length
-    if limit > 1_000_000:  # the mark of a tokenizer without a limit
-        return
-    lengths = tokenizer(texts, truncation=True, max_length=limit + 1, return_length=True).length
-    if cut := sum(length > limit for length in lengths):
-        logger.warning(f"Only the first {limit} tokens of a text are read; {cut} had more.")
-
-
-def _print_replies(emotions: list[str], replies: list[str]) -> None:
-    width = max(map(len, emotions))
-    for emotion, reply in zip(emotions, replies, strict=True):
-        print(reply if len(emotions) == 1 else f"{emotion:<{width}}  {reply}".rstrip())
-
-
-def _print_json(row: dict[str, Any]) -> None:
-    print(json.dumps(row))
+def _reply_lines(replies: list[dict[str, str]]) -> list[str]:
+    width = max(len(reply["emotion"]) for reply in replies)
+    names = [f"{reply['emotion']:<{width}}  " * (len(replies) > 1) for reply in replies]
+    return [f"{name}{reply['generated_text']}".rstrip() for name, reply in zip(names, replies, strict=True)]

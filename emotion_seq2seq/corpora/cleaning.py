@@ -2,7 +2,11 @@
 
 import html
 import re
+import string
 import unicodedata
+from collections.abc import Iterable
+
+ENGLISH_FILE_SHARE = 0.15
 
 _QUOTES = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "\ufeff": None, "\u200b": None})
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|nbsp|#\d{1,6});")
@@ -22,30 +26,52 @@ _REPAIRS = [
 _GLUED_SENTENCES = re.compile(r"(?<=[a-z]{2}[.!?])(?=[A-Z](?:[a-z' ]))")
 _SENTENCE_START = re.compile(r"(?:^|(?<=[!?] )|(?<=[a-z]{2}\. ))[a-z](?![a-z]*[A-Z])")
 _PRONOUN_I = re.compile(r"(?<!\S)i(?=[ ',!?]|\.?$)")
-_ENGLISH_WORD = re.compile(r"\b(?:the|you|and|that|what|this|with|it|i'm)\b", re.IGNORECASE)
-_NOT_A_WORD = re.compile(r"[\s!-/:-@\[-`{-~]+")
+_ENGLISH_WORD = re.compile(
+    r"\b(?:the|you|your|and|that|what|this|with|it|have|thanks?|i ?['’] ?m|i am|(?:don|can) ?['’] ?t)\b", re.IGNORECASE
+)
+_OTHER_LETTER = re.compile(r"[^\W\da-zA-Z_]")
+# Every repair needs one of these, and most typed text has none.
+_MAY_NEED_REPAIR = re.compile(r"""_comma_| ['.,!?;:%)"]| n't|[($] |^[-"] |[.,!?][a-z]""", re.IGNORECASE)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_SPACES = re.compile(r"[ \t\n\r\f\v\x85\u2028\u2029\ufeff]+")
+_NOT_A_WORD = dict.fromkeys(map(ord, f"{string.punctuation}{string.whitespace}\xa0"))
 
 
-def clean(text: str) -> str:
-    """Ordinary spacing and quotes; words and letter case stay."""
-    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
-    text = " ".join(unicodedata.normalize("NFC", text.translate(_QUOTES)).split())
+def clean(text: str, english: bool = True) -> str:
+    """Ordinary spacing and quotes; words and letter case stay. Other languages keep their own typography."""
+    if "&" in text:
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _SURROGATE.sub("", text))  # JSON can hold half an emoji
+        text = text.translate(_QUOTES) if english else text
+    if not english:
+        return _SPACES.sub(" ", text).strip()
+    text = " ".join(text.split())
+    if not _MAY_NEED_REPAIR.search(text):
+        return text
     for pattern, replacement in _REPAIRS:
         text = pattern.sub(replacement, text)
     return _GLUED_SENTENCES.sub(" ", text)
 
 
-def capitalise(text: str, english: bool = True) -> str:
-    """Capitals on sentences and on English "I". Only replies get them, so that models still see messages as typed."""
-    text = _SENTENCE_START.sub(lambda letter: letter[0].upper(), text)
-    return _PRONOUN_I.sub("I", text) if english else text
+def capitalise(text: str) -> str:
+    """Capitals on sentences and on "I". Only replies get them, so that models still see messages as typed."""
+    return _PRONOUN_I.sub("I", _SENTENCE_START.sub(lambda letter: letter[0].upper(), text))
 
 
-def looks_english(turns: list[str]) -> bool:
-    """Other languages have a word "i" that takes no capital."""
-    return any(map(_ENGLISH_WORD.search, turns))
+def english_share(texts: Iterable[str]) -> float:
+    """The share of texts with a common English word: over half of English turns, and almost none of others."""
+    found = [bool(_ENGLISH_WORD.search(text[:500])) for text in texts]
+    return sum(found) / max(len(found), 1)
+
+
+def is_english(text: str, among_english: bool) -> bool:
+    """A short turn cannot tell, so the rest of its file decides, unless it has letters that English lacks."""
+    if among_english:
+        return text.isascii() or not _OTHER_LETTER.search(text) or bool(_ENGLISH_WORD.search(text))
+    return len(_ENGLISH_WORD.findall(text)) > 1
 
 
 def comparison_key(text: str) -> str:
     """Equal for texts that differ only in case, spacing or ASCII punctuation."""
-    return _NOT_A_WORD.sub("", text).casefold()
+    return text.translate(_NOT_A_WORD).casefold()

@@ -1,50 +1,151 @@
-"""Finding a corpus's files, and reading their lines and rows."""
+"""Finding a corpus's files: on disk, compressed, inside archives, or as a `datasets` data set."""
 
-import csv
-import json
-from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Any
+import errno
+import hashlib
+import logging
+import lzma
+import re
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
+from fsspec.implementations.local import LocalFileSystem
+from fsspec.implementations.tar import TarFileSystem
+from fsspec.implementations.zip import ZipFileSystem
 
-from ..text_files import read_lines
+from ..text_files import decode_lines
 
-SUFFIXES = (".csv", ".jsonl", ".parquet", ".tsv", ".txt")
+logger = logging.getLogger(__name__)
+
+TABLES = (".csv", ".json", ".jsonl", ".ndjson", ".parquet", ".tsv")
+SUFFIXES = (*TABLES, ".srt", ".txt", ".vtt", ".xml")
+COMPRESSIONS = {".gz": "gzip", ".tgz": "gzip", ".bz2": "bz2", ".xz": "xz"}
+DEEPEST_ARCHIVE = 3
 SPLITS = ("train", "validation", "test")
 _SPLIT_ALIASES = {"dev": "validation", "val": "validation", "valid": "validation"}
+_SPLIT_IN_NAME = re.compile(
+    r"(?:dialogues_|[st]_given_[st]_\w*?)?(train|validation|valid|val|dev|test)(?:-\d+-of-\d+.*)?"
+)
+_NO_DATA = re.compile(r"[._]_*|(readme|license|licence)\b", re.IGNORECASE)
+_OPUS_NAME = re.compile(r"opensubtitles.*\.(?!ids$|xml$)[a-z_]{2,6}", re.IGNORECASE)
+_HUB_ID = re.compile(r"(?:hf:)?(?P<path>(?P<owner>\w[\w.-]*)/[\w.-]+)(?::(?P<name>[^@]+))?(?:@(?P<revision>.+))?")
+_DAMAGE = (EOFError, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 
-Row = dict[str, Any]
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """`columns` maps a role, such as `message`, to a column's name, or to its number in a file without a header."""
+
+    encoding: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
 
 
-def find_files(paths: Iterable[str | Path]) -> list[Path]:
-    """The given files, and those of a known kind under the given folders, each once."""
-    found: list[Path] = []
-    for path in map(Path, paths):
-        if not path.exists():
-            raise FileNotFoundError(f"{path} does not exist")
-        files = [path]
-        if path.is_dir():
-            files = sorted(
-                file for file in path.rglob("*") if not any(part[0] == "." for part in file.relative_to(path).parts)
-            )
-        files = [file for file in files if file.suffix.lower() in SUFFIXES and file.is_file()]
-        if not files:
+DEFAULTS = ReadOptions()
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """A file of `filesystem`, or else a split of a data set in `rows`. `shown` is its name in messages."""
+
+    shown: str
+    path: PurePosixPath
+    options: ReadOptions = DEFAULTS
+    filesystem: Any = None
+    rows: Any = None
+
+    def __str__(self) -> str:
+        return self.shown
+
+    @property
+    def plain(self) -> PurePosixPath:
+        """The path without the ending of its compression."""
+        ending = self.path.suffix.lower()
+        return self.path.with_suffix(".tar" * (ending == ".tgz")) if ending in COMPRESSIONS else self.path
+
+    @property
+    def suffix(self) -> str:
+        return ".parquet" if self.rows is not None else ".txt" if self.is_opus else self.plain.suffix.lower()
+
+    @property
+    def is_opus(self) -> bool:
+        return bool(_OPUS_NAME.fullmatch(self.plain.name)) and self.plain.suffix.lower() not in (
+            *TABLES,
+            ".zip",
+            ".tar",
+        )
+
+    @property
+    def split(self) -> str | None:
+        """The split that the file is named after, as `dev.tsv` is."""
+        match = _SPLIT_IN_NAME.fullmatch(self.plain.stem.lower())
+        return split_name(match[1], self.shown) if match else None
+
+    @property
+    def source(self) -> str:
+        """What weights and credits call it: its name, or its folder's if it is named after a split."""
+        return (self.split and self.path.parent.name) or self.plain.stem
+
+    def beside(self, name: str) -> "DataFile | None":
+        """The file of that name in the same folder, compressed or not."""
+        for path in (self.path.parent / f"{name}{ending}" for ending in ("", *COMPRESSIONS)):
+            if self.filesystem.isfile(str(path)):
+                return replace(self, shown=self.shown.removesuffix(self.path.name) + path.name, path=path)
+        return None
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        with _undamaged(self), self._opened() as file:
+            yield file
+
+    def lines(self, encoding: str | None = None) -> Iterator[str]:
+        """`encoding` is that of the format, if it has its own; the user's comes first."""
+        with self.open() as file:
+            yield from decode_lines(file, self.shown, self.options.encoding or encoding)
+
+    def digest(self) -> bytes:
+        if self.rows is not None:
+            return self.rows._fingerprint.encode()
+        digest = hashlib.sha256()
+        with self.open() as file:
+            while block := file.read(2**20):
+                digest.update(block)
+        return digest.digest()
+
+    def _opened(self) -> Any:
+        return self.filesystem.open(str(self.path), "rb", compression=COMPRESSIONS.get(self.path.suffix.lower()))
+
+
+def local_file(path: str | Path, options: ReadOptions = DEFAULTS) -> DataFile:
+    if not Path(path).exists():
+        raise FileNotFoundError(f"{path} does not exist")
+    return DataFile(str(path), PurePosixPath(Path(path).absolute().as_posix()), options, LocalFileSystem())
+
+
+def find_files(corpora: Iterable[str | Path], options: ReadOptions = DEFAULTS) -> list[DataFile]:
+    """The given files and data sets, and the files of a known kind in the given folders and archives, each once."""
+    found: list[DataFile] = []
+    for corpus in dict.fromkeys(corpora):
+        path = Path(corpus)
+        if (path / "dataset_dict.json").exists() or (path / "state.json").exists() or _is_hub_id(str(corpus)):
+            found += _data_set(str(corpus), options)
+            continue
+        inside = sorted(file for file in path.rglob("*") if file.is_file() and _is_data(file.relative_to(path).parts))
+        files = [
+            member for file in (inside if path.is_dir() else [path]) for member in _unpacked(local_file(file, options))
+        ]
+        known = [file for file in files if file.suffix in SUFFIXES]
+        if not known:
             raise ValueError(f"{path} is not a corpus: expected {', '.join(SUFFIXES)} files")
-        found += files
-    return list({file.resolve(): file for file in found}.values())
-
-
-def read_rows(path: Path, columns: Iterable[str]) -> Iterator[tuple[str, Row]]:
-    """A table's rows under lower-case column names, each with its place for error messages.
-
-    A delimited file's header is its first row that names one of `columns`.
-    """
-    readers = {".parquet": _parquet_rows, ".jsonl": _json_rows}
-    reader = readers.get(path.suffix.lower())
-    for place, row in reader(path) if reader else _delimited_rows(path, set(columns)):
-        yield f"{path}, {place}", {name.strip().lower(): value for name, value in row.items()}
+        if others := [file.path.name for file in files if file.suffix not in (*SUFFIXES, ".ids", "")]:
+            logger.info(f"Passed over {len(others):,} files of other kinds in {path}, such as {others[0]}.")
+        found += known
+    on_disk = (Path(file.shown).resolve() for file in found)
+    return list(dict(zip(on_disk, found, strict=True)).values())
 
 
 def split_name(value: object, place: str) -> str | None:
@@ -56,56 +157,59 @@ def split_name(value: object, place: str) -> str | None:
     return name or None
 
 
-def split_of_file(path: Path) -> str | None:
-    """The split that a file is named after, as `dev.tsv` is."""
-    name = _SPLIT_ALIASES.get(path.stem.lower(), path.stem.lower())
-    return name if name in SPLITS else None
+def _is_data(parts: Iterable[str]) -> bool:
+    return not any(_NO_DATA.match(part) for part in parts)
 
 
-def _parquet_rows(path: Path) -> Iterator[tuple[str, Row]]:
+def _unpacked(file: DataFile, depth: int = 0) -> Iterator[DataFile]:
+    """The file, or an archive's members. Nothing is extracted to disk."""
+    kind = {".zip": ZipFileSystem, ".tar": TarFileSystem}.get(file.suffix)
+    if kind is None or depth == DEEPEST_ARCHIVE:
+        yield file
+        return
+    with _undamaged(file):
+        archive = kind(fo=file._opened(), skip_instance_cache=True)
+        members = sorted(map(PurePosixPath, archive.find("")))
+    for member in members:
+        if _is_data(member.parts):
+            yield from _unpacked(DataFile(f"{file}/{member}", member, file.options, archive), depth + 1)
+
+
+@contextmanager
+def _undamaged(file: DataFile) -> Iterator[None]:
     try:
-        rows = (row for batch in pq.ParquetFile(path).iter_batches(4096) for row in batch.to_pylist())
-        yield from ((f"row {number}", row) for number, row in enumerate(rows, 1))
-    except pa.ArrowInvalid as error:
-        raise ValueError(f"{path} is not a whole Parquet file: {error}") from error
+        yield
+    except (*_DAMAGE, OSError) as error:
+        if getattr(error, "errno", None) not in (None, errno.EINVAL):  # a broken archive sends its reader astray
+            raise
+        raise ValueError(f"{file} is damaged or cut short: {error}") from error
 
 
-def _json_rows(path: Path) -> Iterator[tuple[str, Row]]:
-    for number, line in enumerate(read_lines(path), 1):
-        if not line.strip():
-            continue
+def _is_hub_id(name: str) -> bool:
+    """`owner/name`, unless it is more likely a mistyped path; `hf:` in front settles it."""
+    if not (match := _HUB_ID.fullmatch(name)):
+        return False
+    has_ending = Path(name).suffix.lower() in (*SUFFIXES, *COMPRESSIONS, ".zip", ".tar")
+    return name.startswith("hf:") or not (Path(match["owner"]).exists() or has_ending)
+
+
+def _data_set(name: str, options: ReadOptions) -> list[DataFile]:
+    import datasets  # slow to import, and `reply` reads files too
+
+    if match := _is_hub_id(name) and _HUB_ID.fullmatch(name):
         try:
-            row = json.loads(line)
-        except json.JSONDecodeError as error:
-            raise ValueError(f"{path}, line {number}: not JSON ({error.msg})") from error
-        if not isinstance(row, dict):
-            raise ValueError(f"{path}, line {number}: expected a JSON object")
-        yield f"line {number}", row
-
-
-def _delimited_rows(path: Path, columns: set[str]) -> Iterator[tuple[str, Row]]:
-    lines = read_lines(path)
-    header_line, delimiter, header = _find_header(path, lines, columns)
-    reader = csv.reader(lines, delimiter=delimiter, strict=True)
-    try:
-        for cells in reader:
-            place = f"line {header_line + reader.line_num}"
-            if any(cell.strip() for cell in cells[len(header) :]):
-                raise ValueError(f"{path}, {place}: more cells than columns; quote text that contains {delimiter!r}")
-            if any(cell.strip() for cell in cells) and cells != header:
-                yield place, dict(zip(header, cells + [""] * len(header), strict=False))
-    except csv.Error as error:
-        advice = "quote any cell that begins with a quotation mark, and double the marks inside it"
-        raise ValueError(f"{path}, line {header_line + reader.line_num}: broken quoting ({error}); {advice}") from error
-
-
-def _find_header(path: Path, lines: Iterator[str], columns: set[str]) -> tuple[int, str, list[str]]:
-    for number, line in zip(range(1, 21), lines, strict=False):
-        for delimiter in ",\t;|":
-            cells = next(csv.reader([line[:10_000]], delimiter=delimiter), [])
-            names = [name for cell in cells if (name := cell.strip().lower()) in columns]
-            if names and len(cells) > 1:
-                if len(set(names)) < len(names):
-                    raise ValueError(f"{path}, line {number}: a column is named twice")
-                return number, delimiter, cells
-    raise ValueError(f"{path}: no header row with the columns {', '.join(sorted(columns))}")
+            splits, name = (
+                datasets.load_dataset(*match.group("path", "name"), revision=match["revision"]),
+                match["path"],
+            )
+        except Exception as error:  # it has many classes of its own
+            raise OSError(f"{name} is no file, and could not be loaded as a Hub data set: {error}") from error
+    else:
+        splits = datasets.load_from_disk(name)
+    base = PurePosixPath(Path(name).absolute().name)
+    files = []
+    for split, rows in splits.items() if isinstance(splits, dict) else [("", splits)]:
+        known = _SPLIT_IN_NAME.fullmatch(split.partition("_")[0])
+        path = base / f"{known[1]}.arrow" if known else PurePosixPath(f"{base}.arrow")
+        files.append(DataFile(f"{name}/{split}", path, options, rows=rows))
+    return files

@@ -1,10 +1,14 @@
 """Prepared pairs on disk: a `datasets` folder with a format version."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from datasets import Dataset, DatasetDict, load_from_disk
+
+from ..folders import scratch_beside
 
 FORMAT_VERSION = 1
 MARKER = "pairs.json"
@@ -15,9 +19,14 @@ def is_prepared(path: str | Path) -> bool:
 
 
 def save_pairs(pairs: DatasetDict, folder: Path) -> None:
-    # datasets cannot read back a split that it wrote as zero shards.
-    pairs.save_to_disk(folder, num_shards={name: max(1, len(rows) // 2_000_000) for name, rows in pairs.items()})
-    (folder / MARKER).write_text(json.dumps({"format_version": FORMAT_VERSION}) + "\n")
+    """A failure leaves nothing in `folder`, so that the command can be repeated."""
+    with scratch_beside(folder) as scratch:
+        # datasets cannot read back a split that it wrote as zero shards.
+        pairs.save_to_disk(scratch, num_shards={name: max(1, len(rows) // 2_000_000) for name, rows in pairs.items()})
+        (scratch / MARKER).write_text(json.dumps({"format_version": FORMAT_VERSION}) + "\n")
+        folder.mkdir(exist_ok=True)
+        for entry in sorted(scratch.iterdir(), key=lambda entry: entry.name == MARKER):
+            entry.rename(folder / entry.name)
 
 
 def load_pairs(folder: str | Path) -> DatasetDict:
@@ -31,6 +40,13 @@ def load_pairs(folder: str | Path) -> DatasetDict:
 
 def column(rows: Dataset, name: str) -> Iterator[str]:
     return (value for batch in rows.select_columns(name).iter(10_000) for value in batch[name])
+
+
+def value_counts(rows: Dataset, name: str) -> Counter[Any]:
+    counts = Counter[Any]()
+    for batch in rows.select_columns(name).with_format("arrow").iter(500_000):
+        counts.update({entry["values"]: entry["counts"] for entry in batch[name].value_counts().to_pylist()})
+    return counts
 
 
 def spread_sample(rows: Dataset, most: int) -> Dataset:

@@ -1,5 +1,6 @@
 """Configurations of the reply model and the tagger."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +9,8 @@ from transformers import PreTrainedConfig
 FORMAT_VERSION = 1
 VARIANTS = ("dec", "enc-bef", "enc-aft", "baseline")
 PAPER_EMOTIONS = ("anger", "disgust", "fear", "guilt", "joy", "love", "sadness", "surprise", "thankfulness")
-NON_EMOTION = "non-emotion"
+NON_EMOTION, CRISIS_SUPPORT = "non-emotion", "crisis-support"
+ALL, AUTO = "all", "auto"
 
 
 def _check_format(version: int) -> None:
@@ -24,6 +26,10 @@ class EmotionSeq2SeqConfig(PreTrainedConfig):
         emotions: The names that `emotion_ids` index.
         hidden_size: Width of the decoder and of the encoder's output; each direction of a bidirectional one has half.
         tie_output: Score words with the embedding matrix instead of a matrix of their own.
+        critic_phrases: Rows of the critic's phrase table; 0 for a model without a critic.
+        guard_states: States of the automaton that blocks unsafe phrases; 0 for a model without one.
+        alarm_states: The same for the one that finds talk of self-harm or abuse in a message.
+        guard_width: Letters in their longest spelling of a token.
     """
 
     model_type = "emotion-seq2seq"
@@ -38,6 +44,10 @@ class EmotionSeq2SeqConfig(PreTrainedConfig):
     bidirectional: bool = False
     tie_output: bool = False
     dropout: float = 0.0
+    critic_phrases: int = 0
+    guard_states: int = 0
+    alarm_states: int = 0
+    guard_width: int = 0
     pad_token_id: int = 0
     decoder_start_token_id: int = 1
     eos_token_id: int = 2
@@ -52,19 +62,21 @@ class EmotionSeq2SeqConfig(PreTrainedConfig):
             raise ValueError(f"unknown variant {self.variant!r}; choose from {', '.join(VARIANTS)}")
         if not self.emotions or len(set(self.emotions)) < len(self.emotions):
             raise ValueError(f"emotions must be distinct names, at least one; got {self.emotions}")
+        if reserved := {ALL, AUTO} & {name.lower() for name in self.emotions}:
+            raise ValueError(f"an emotion cannot be named {reserved.pop()!r}, which has a meaning of its own")
         if self.bidirectional and self.hidden_size % 2:
             raise ValueError(f"a bidirectional encoder needs an even hidden_size, not {self.hidden_size}")
         super().__post_init__(**kwargs)
 
     @property
     def expressed_emotions(self) -> list[str]:
-        """What `all` stands for: every emotion but non-emotion."""
-        return [name for name in self.emotions if name != NON_EMOTION]
+        """What `all` stands for: every emotion but non-emotion and crisis-support."""
+        return [name for name in self.emotions if name not in (NON_EMOTION, CRISIS_SUPPORT)]
 
     def emotion_id(self, name: str) -> int:
         """The index of an emotion, whatever its letter case."""
         for index, known in enumerate(self.emotions):
-            if known.lower() == str(name).strip().lower():
+            if known.lower() == unicodedata.normalize("NFC", str(name).strip()).lower():
                 return index
         raise ValueError(f"unknown emotion {name!r}; choose from {', '.join(self.emotions)}")
 

@@ -1,6 +1,10 @@
 """What the reply model and the tagger share: loading by name, initialisation and a padding-proof LSTM."""
 
 import os
+import shutil
+from contextlib import suppress
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +52,23 @@ class EmotionPreTrainedModel(PreTrainedModel):
         if config.model_type != cls.config_class.model_type:
             raise ValueError(f"{pretrained_model_name_or_path} is a {config.model_type} model, not {cls.__name__}")
         return model
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
+        super().save_pretrained(save_directory, *args, **kwargs)
+        # safetensors leaves its file readable by the owner alone, which fails in a container or a shared folder.
+        for weights in Path(save_directory).glob("model*.safetensors"):
+            with suppress(OSError):
+                shutil.copymode(weights.with_name("config.json"), weights)
+
+    def push_to_hub(self, repo_id: str, **options: Any) -> str:
+        """Upload a complete repository, as `emotion-seq2seq publish` does: private unless `private=False`.
+
+        Beside the stock keywords it takes `tokenizer`, `license`, `evaluation` and `examples`.
+        """
+        # By name, as transformers refuses remote code that has an import statement for a missing package.
+        if find_spec("emotion_seq2seq") is None:
+            raise ImportError("pushing this model with its code and card needs the emotion-seq2seq package")
+        return import_module("emotion_seq2seq.publishing.repository").push_model(self, repo_id, **options)
 
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, nn.Embedding):
@@ -104,18 +125,23 @@ class MaskedLSTM(nn.Module):
         The state is (2, batch, directions * size): hidden, then cell.
         """
         width = inputs.shape[1]
-        reverse = ((lengths[:, None] - 1 - torch.arange(width, device=inputs.device)) % width)[..., None]
+        places = (lengths[:, None] - 1 - torch.arange(width, device=inputs.device)) % width
+        places = (places + width * torch.arange(len(inputs), device=inputs.device)[:, None]).flatten()
+
+        def reverse(sequences: Tensor) -> Tensor:
+            return sequences.flatten(0, 1).index_select(0, places).view(sequences.shape)
+
         states = []
         for depth, layer in enumerate(self.layers, 1):
             inputs, outputs = self.dropout(inputs), []
             for backward, lstm in enumerate(layer.children()):
-                ordered = inputs.take_along_dim(reverse, 1) if backward else inputs
+                ordered = reverse(inputs) if backward else inputs
                 if final_state and depth == len(self.layers):
                     output, state = _run_to_each_length(lstm, ordered, lengths)
                     states.append(state)
                 else:
                     output = lstm(ordered)[0]
-                outputs.append(output.take_along_dim(reverse, 1) if backward else output)
+                outputs.append(reverse(output) if backward else output)
             inputs = torch.cat(outputs, -1)
         return inputs, torch.cat(states, -1) if final_state else None
 

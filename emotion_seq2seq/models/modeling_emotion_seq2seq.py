@@ -1,18 +1,19 @@
 """The LSTM encoder-decoder with attention that replies with a chosen emotion (Huang et al., 2018)."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import GenerationMixin
-from transformers.generation import GenerationMode
 from transformers.generation.utils import ALL_CACHE_NAMES
 from transformers.utils import ModelOutput
 
 from .configuration_emotion import EmotionSeq2SeqConfig
+from .generation_emotion import EmotionGenerationMixin
+from .generation_guard import PhraseGuard
 from .modeling_common import EmotionPreTrainedModel, MaskedLSTM, SequenceDropout, length_mask, move_padding_right
+from .modeling_critic import ReplyCritic
+from .modeling_linear import Linear, Shortlist, linear
 from .modeling_word_loss import SummedWordLoss
 
 IGNORED_LABEL = -100
@@ -30,6 +31,12 @@ class EncodedMessage(ModelOutput):
     padding: Any = None  # (batch, length)
     hidden: Any = None  # (batch, hidden)
     cell: Any = None  # (batch, hidden)
+
+    def attend(self, queries: Tensor) -> tuple[Tensor, Tensor]:
+        """Contexts (batch, queries, hidden) and weights (batch, queries, length)."""
+        scores = queries @ self.attention_keys.mT
+        weights = scores.masked_fill(self.padding[:, None], -torch.inf).softmax(-1)
+        return weights @ self.last_hidden_state, weights
 
 
 @dataclass
@@ -74,7 +81,7 @@ class Encoder(nn.Module):
             self.emotion_tokens = nn.Embedding(len(config.emotions), config.embedding_size)
         size = config.hidden_size // 2 if config.bidirectional else config.hidden_size
         self.lstm = MaskedLSTM(config.embedding_size, size, config.encoder_layers, config.bidirectional, config.dropout)
-        self.attention = nn.Linear(config.hidden_size, config.hidden_size, bias=False)
+        self.attention = Linear(config.hidden_size, config.hidden_size, bias=False)
 
     def forward(
         self, input_ids: Tensor, attention_mask: Tensor | None = None, emotion_ids: Tensor | None = None, **unused: Any
@@ -91,7 +98,8 @@ class Encoder(nn.Module):
             lengths = lengths + 1
         lengths = lengths.clamp(min=1)
         states, (hidden, cell) = self.lstm(embedded, lengths, final_state=True)
-        return EncodedMessage(states, self.attention(states), ~length_mask(lengths, states.shape[1]), hidden, cell)
+        keys = self.attention(states)
+        return EncodedMessage(states.to(keys), keys, ~length_mask(lengths, states.shape[1]), hidden, cell)
 
 
 class Decoder(nn.Module):
@@ -101,12 +109,12 @@ class Decoder(nn.Module):
         super().__init__()
         self.config = config
         size = config.hidden_size
-        self.input_gates = nn.Linear(config.embedding_size, 4 * size)
-        self.recurrent_gates = nn.Linear(size, 4 * size, bias=False)
+        self.input_gates = Linear(config.embedding_size, 4 * size)
+        self.recurrent_gates = Linear(size, 4 * size, bias=False)
         if config.variant == "dec":
             # A vector times a matrix into the gates is itself a learned vector per emotion.
             self.emotion_gates = nn.Embedding(len(config.emotions), 4 * size)
-        self.combine = nn.Linear(2 * size, size)
+        self.combine = Linear(2 * size, size)
 
     def forward(
         self, embedded: Tensor, emotion_ids: Tensor | None, message: EncodedMessage, state: DecoderState
@@ -115,16 +123,14 @@ class Decoder(nn.Module):
         input_gates = self.input_gates(embedded)
         if self.config.variant == "dec":
             input_gates = input_gates + self.emotion_gates(_required(emotion_ids, self.config))[:, None].to(input_gates)
-        values = message.last_hidden_state.to(message.attention_keys)
         hidden, cell = state.hidden, state.cell
         vectors, attention = [], []
         for gates in input_gates.unbind(1):
             enter, forget, candidate, leave = (gates + self.recurrent_gates(hidden)).chunk(4, -1)
             cell = forget.sigmoid() * cell + enter.sigmoid() * candidate.tanh()
             output = leave.sigmoid() * cell.tanh()
-            scores = output[:, None] @ message.attention_keys.mT
-            weights = scores.masked_fill(message.padding[:, None], -torch.inf).softmax(-1)
-            hidden = self.combine(torch.cat([(weights @ values).squeeze(1), output], -1)).tanh()
+            context, weights = message.attend(output[:, None])
+            hidden = self.combine(torch.cat([context.squeeze(1), output], -1)).tanh()
             vectors.append(hidden)
             attention.append(weights)
         return torch.stack(vectors, 1), torch.cat(attention, 1), DecoderState(hidden, cell, state.steps + len(vectors))
@@ -136,17 +142,11 @@ def _required(emotion_ids: Tensor | None, config: EmotionSeq2SeqConfig) -> Tenso
     return emotion_ids
 
 
-class EmotionSeq2Seq(EmotionPreTrainedModel, GenerationMixin):
+class EmotionSeq2Seq(EmotionPreTrainedModel, EmotionGenerationMixin):
     """Enc-bef, Enc-aft, Dec or the unconditioned baseline, by `config.variant`. All take the same inputs."""
 
     config_class = EmotionSeq2SeqConfig
     accepts_loss_kwargs = False
-    _supported_generation_modes = (
-        GenerationMode.GREEDY_SEARCH,
-        GenerationMode.SAMPLE,
-        GenerationMode.BEAM_SEARCH,
-        GenerationMode.BEAM_SAMPLE,
-    )
 
     def __init__(self, config: EmotionSeq2SeqConfig) -> None:
         super().__init__(config)
@@ -154,8 +154,13 @@ class EmotionSeq2Seq(EmotionPreTrainedModel, GenerationMixin):
         self.decoder = Decoder(config)
         self.dropout = SequenceDropout(config.dropout)
         outputs = config.embedding_size if config.tie_output else config.vocab_size
-        self.output = nn.Linear(config.hidden_size, outputs, bias=False)
+        self.output = Linear(config.hidden_size, outputs, bias=False)
         self.output_bias = nn.Parameter(torch.zeros(config.vocab_size))
+        self.critic = ReplyCritic(config) if config.critic_phrases else None
+        self.guard, self.alarm = (
+            PhraseGuard(states, config.vocab_size, config.guard_width) if states else None
+            for states in (config.guard_states, config.alarm_states)
+        )
         self.post_init()
 
     def get_encoder(self, modality: str | None = None) -> Encoder:
@@ -178,6 +183,7 @@ class EmotionSeq2Seq(EmotionPreTrainedModel, GenerationMixin):
         output_attentions: bool | None = None,
         output_hidden_states: bool | None = None,
         loss_only: bool = False,
+        shortlist: Shortlist | None = None,
         return_dict: bool | None = None,
         **unused: Any,
     ) -> ReplyOutput | tuple[Any, ...]:
@@ -188,6 +194,7 @@ class EmotionSeq2Seq(EmotionPreTrainedModel, GenerationMixin):
             emotion_ids: Indices into `config.emotions`, (batch,).
             labels: The reply, (batch, steps), padded on either side with -100 or the padding token.
             loss_only: Return no logits, which makes training faster.
+            shortlist: For `generate()`: only the likeliest words' logits are then exact.
         """
         message = self.encoder(input_ids, attention_mask, emotion_ids) if encoder_outputs is None else encoder_outputs
         if decoder_input_ids is None:
@@ -199,10 +206,8 @@ class EmotionSeq2Seq(EmotionPreTrainedModel, GenerationMixin):
         state = cache or past_key_values or DecoderState(message.hidden, message.cell)
         embedded = self.dropout(self.encoder.embedding(decoder_input_ids))
         vectors, attention, state = self.decoder(embedded, emotion_ids, message, state)
-        features, words = self.dropout(vectors), self.output.weight
-        if self.config.tie_output:
-            features, words = self.output(features), self.encoder.embedding.weight
-        logits = None if loss_only else nn.functional.linear(features, words, self.output_bias)
+        features, words = self.output_factors(self.dropout(vectors))
+        logits = None if loss_only else (shortlist.logits if shortlist else linear)(features, words, self.output_bias)
         loss = None
         if labels is not None:
             real = (labels != self.config.pad_token_id) & (labels != IGNORED_LABEL)
@@ -220,26 +225,23 @@ class EmotionSeq2Seq(EmotionPreTrainedModel, GenerationMixin):
             output[STATE_NAME] = state
         return output.to_tuple() if return_dict is False else output
 
+    def output_factors(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
+        """Features (..., width) and words (vocabulary, width), whose product plus `output_bias` is the logits."""
+        if self.config.tie_output:
+            return self.output(vectors), self.encoder.embedding.weight
+        return vectors, self.output.weight
+
+    def message_features(self, input_ids: Tensor, attention_mask: Tensor | None = None) -> Tensor:
+        """What the choice of an emotion rests on, (batch, 2 * hidden): the encoder states' maximum and mean."""
+        any_emotion = input_ids.new_full((len(input_ids),), len(self.config.emotions) - 1)
+        message = self.encoder(input_ids, attention_mask, any_emotion)
+        states, padding = message.last_hidden_state, message.padding[..., None]
+        mean = states.masked_fill(padding, 0).sum(1) / (~padding).sum(1)
+        return torch.cat([states.masked_fill(padding, -1).amax(1), mean], 1)
+
     def _right_padded(self, labels: Tensor) -> Tensor:
         pad = self.config.pad_token_id
         return move_padding_right(labels.masked_fill(labels == IGNORED_LABEL, pad), None, pad)[0]
-
-    def generate(
-        self, inputs: Tensor | None = None, *args: Any, emotion: str | Sequence[str] | None = None, **kwargs: Any
-    ) -> Any:
-        """Stock `generate()`, with `emotion`: one name for all rows, or a name for each."""
-        if emotion is not None:
-            if kwargs.get("emotion_ids") is not None:
-                raise ValueError("pass emotion or emotion_ids, not both")
-            messages = inputs if inputs is not None else kwargs.get("input_ids")
-            rows = len(messages if messages is not None else kwargs["encoder_outputs"].hidden)
-            names = [emotion] * rows if isinstance(emotion, str) else list(emotion)
-            if len(names) != rows:
-                raise ValueError(f"got {len(names)} emotions for {rows} messages; give one name, or one for each")
-            kwargs["emotion_ids"] = torch.tensor([self.config.emotion_id(name) for name in names], device=self.device)
-        if kwargs.get("guidance_scale") not in (None, 1):
-            raise ValueError("guidance_scale is not supported: it needs a decoder-only model")
-        return super().generate(inputs, *args, **kwargs)
 
     def prepare_inputs_for_generation(self, input_ids: Tensor, **kwargs: Any) -> dict[str, Any]:
         state = kwargs.get(STATE_NAME)

@@ -9,9 +9,7 @@ from transformers.modeling_outputs import SequenceClassifierOutput
 
 from .configuration_emotion import EmotionTaggerConfig
 from .modeling_common import EmotionPreTrainedModel, MaskedLSTM, length_mask, move_padding_right
-
-KEY_MODULUS = 2**31 - 1  # keys are stored in 32 bits
-NO_PHRASE = -1
+from .modeling_phrases import PhraseTable
 
 
 @dataclass
@@ -19,41 +17,6 @@ class HeadsOutput(SequenceClassifierOutput):
     """The LSTM's logits by head, (batch, heads, emotions), and those that choose the head, (batch, heads)."""
 
     head_choice: Tensor | None = None
-
-
-class PhraseTable(nn.Module):
-    """A linear classifier for each head, over TF-IDF of tokens and token pairs.
-
-    It holds the rare, telling phrases that the LSTM cannot learn without also learning the labels' noise.
-    """
-
-    def __init__(self, config: EmotionTaggerConfig) -> None:
-        super().__init__()
-        self.vocab_size, self.num_heads = config.vocab_size, config.num_heads
-        self.keys: Tensor = nn.Buffer(torch.zeros(config.num_phrases, dtype=torch.int32))
-        self.rarity: Tensor = nn.Buffer(torch.zeros(config.num_phrases))
-        self.weight: Tensor = nn.Buffer(torch.zeros(config.num_phrases, config.num_labels))
-        self.bias: Tensor = nn.Buffer(torch.zeros(config.num_heads, config.num_labels))
-
-    def phrase_keys(self, input_ids: Tensor, mask: Tensor, heads: Tensor) -> Tensor:
-        """(..., 2 * length - 1): a key for each token and each pair under its head, or NO_PHRASE on padding."""
-        pairs = (input_ids[..., :-1] + 1) * self.vocab_size + input_ids[..., 1:]
-        keys = (torch.cat([input_ids, pairs], -1) * self.num_heads + heads[..., None]) % KEY_MODULUS
-        return keys.masked_fill(~torch.cat([mask, mask[..., 1:]], -1), NO_PHRASE).int()
-
-    def features(self, keys: Tensor) -> tuple[Tensor, Tensor]:
-        """Each key's row in the table, and its weight: of unit length over a text, and zero if unknown."""
-        rows = torch.searchsorted(self.keys, keys).clamp(max=len(self.keys) - 1)
-        return rows, nn.functional.normalize(self.rarity[rows] * (self.keys[rows] == keys), dim=-1, eps=1e-3)
-
-    def forward(self, input_ids: Tensor, mask: Tensor) -> Tensor:
-        """Logits, (batch, heads, emotions)."""
-        heads = torch.arange(self.num_heads, device=input_ids.device)
-        rows, amounts = self.features(self.phrase_keys(input_ids[:, None], mask[:, None], heads))
-        sums = nn.functional.embedding_bag(
-            rows.flatten(0, 1), self.weight, mode="sum", per_sample_weights=amounts.flatten(0, 1).to(self.weight)
-        )
-        return sums.unflatten(0, rows.shape[:2]) + self.bias
 
 
 class EmotionTagger(EmotionPreTrainedModel):
@@ -73,7 +36,9 @@ class EmotionTagger(EmotionPreTrainedModel):
         self.lstm = MaskedLSTM(config.embedding_size, config.hidden_size, config.num_layers, True, config.dropout)
         self.dropout = nn.Dropout(config.dropout)
         self.classifier = nn.Linear(4 * config.hidden_size, config.num_heads * (config.num_labels + 1))
-        self.phrases = PhraseTable(config) if config.num_phrases else None
+        shape = config.vocab_size, config.num_phrases, config.num_labels, config.num_heads
+        # It holds the rare, telling phrases that the LSTM cannot learn without also learning the labels' noise.
+        self.phrases = PhraseTable(*shape) if config.num_phrases else None
         self.post_init()
 
     def forward(
@@ -110,6 +75,6 @@ class EmotionTagger(EmotionPreTrainedModel):
         if self.training:
             embedded = embedded * (torch.rand_like(embedded[..., :1]) >= self.config.token_dropout)
         states, _ = self.lstm(embedded, lengths)
-        strongest = states.masked_fill(~mask[..., None], -torch.inf).max(1).values
-        total = (states * mask[..., None]).sum(1) / lengths[:, None].to(states).sqrt()
+        strongest = (states - 2 * ~mask[..., None]).amax(1)  # a state is between -1 and 1
+        total = (mask[:, None].to(states) @ states)[:, 0] / lengths[:, None].to(states).sqrt()
         return torch.cat([strongest, total], 1)

@@ -16,7 +16,8 @@ class SummedWordLoss(torch.autograd.Function):
     def forward(ctx: Any, vectors: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
         device = vectors.device.type
         dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else weight.dtype
-        rows = max(1, CPU_BLOCK // len(weight)) if device == "cpu" else len(vectors)
+        # Each block also adds to the whole weight gradient, so it should be no smaller than that.
+        rows = max(weight.shape[1], CPU_BLOCK // len(weight)) if device == "cpu" else len(vectors)
         loss, bias_gradient = torch.zeros((), device=vectors.device), torch.zeros_like(bias)
         vectors, weight, bias = vectors.to(dtype), weight.to(dtype), bias.to(dtype)
         vector_gradients, weight_gradient = [], torch.zeros_like(weight, dtype=torch.float32)

@@ -7,27 +7,34 @@ import numpy as np
 import torch
 from transformers import PreTrainedTokenizerBase
 
+from ..encoding import token_ids
+
 
 class TokenizedTexts:
     """The ids of many texts, end to end in one array."""
 
     def __init__(self, texts: Iterable[str], tokenizer: PreTrainedTokenizerBase, max_length: int) -> None:
         self.pad_token_id = tokenizer.pad_token_id
-        ids, lengths = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
+        kind = np.uint16 if len(tokenizer) <= 2**16 else np.int32
+        ids, lengths = [np.empty(0, kind)], [np.empty(0, np.int32)]
         texts = iter(texts)
         while chunk := list(islice(texts, 10_000)):
-            rows = tokenizer(chunk, truncation=True, max_length=max_length, return_attention_mask=False).input_ids
-            ids.append(np.fromiter(chain.from_iterable(rows), np.int32))
+            rows = token_ids(tokenizer, chunk, max_length)
+            ids.append(np.fromiter(chain.from_iterable(rows), kind))
             lengths.append(np.fromiter(map(len, rows), np.int32))
         self.ids, self.lengths = np.concatenate(ids), np.concatenate(lengths)
         self.starts = np.cumsum(self.lengths, dtype=np.int64) - self.lengths
+
+    def token_counts(self, vocab_size: int) -> np.ndarray:
+        # In parts, as bincount copies its input to 64 bits.
+        return sum(np.bincount(part, minlength=vocab_size) for part in np.array_split(self.ids, 64))  # type: ignore[return-value]
 
     def padded(self, rows: np.ndarray, device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
         """Ids and attention mask, (rows, longest)."""
         places = np.arange(self.lengths[rows].max())
         mask = places < self.lengths[rows, None]
         ids = np.where(mask, self.ids.take(self.starts[rows, None] + places, mode="clip"), self.pad_token_id)
-        return torch.from_numpy(ids).long().to(device), torch.from_numpy(mask).long().to(device)
+        return torch.from_numpy(ids.astype(np.int64)).to(device), torch.from_numpy(mask).long().to(device)
 
 
 def batches_by_length(rows: np.ndarray, lengths: np.ndarray, sizes: np.ndarray, batch_size: int) -> list[np.ndarray]:

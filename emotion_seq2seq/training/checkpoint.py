@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
 FORMAT_VERSION = 1
@@ -15,11 +15,13 @@ FORMAT_VERSION = 1
 
 @dataclass
 class Progress:
-    """`history` has an entry per validation; `scaler` is the state of float16 loss scaling."""
+    """`history` has an entry per validation, and `recent` the losses since; `scaler` is for float16."""
 
     step: int = 0
     seconds: float = 0.0
+    step_seconds: float = 0.0  # without validating and saving
     history: list[dict[str, float]] = field(default_factory=list)
+    recent: list[float] = field(default_factory=list)
     scaler: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -39,9 +41,13 @@ def save_checkpoint(
     groups = {"weights": weights, "best": best} | optimizer.state_dict()["state"]
     tensors = {f"{group}/{name}": tensor for group, members in groups.items() for name, tensor in members.items()}
     partial = path.with_suffix(".partial")
-    save_file(tensors, partial, {"format_version": str(FORMAT_VERSION), "progress": json.dumps(asdict(progress))})
-    with partial.open("rb+") as file:
-        os.fsync(file.fileno())
+    try:
+        save_file(tensors, partial, {"format_version": str(FORMAT_VERSION), "progress": json.dumps(asdict(progress))})
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+    except (OSError, SafetensorError) as error:
+        partial.unlink(missing_ok=True)
+        raise OSError(f"could not save {path} ({error}); the last one is whole: make room, and add --resume") from error
     partial.replace(path)
 
 
@@ -50,7 +56,11 @@ def load_checkpoint(
 ) -> tuple[Progress, dict[str, torch.Tensor]]:
     """Restore the model and optimizer; return the progress and the best weights so far."""
     groups: dict[str, dict[str, torch.Tensor]] = {}
-    with safe_open(path, "pt") as file:
+    try:
+        opened = safe_open(path, "pt")
+    except SafetensorError as error:
+        raise ValueError(f"{path} is damaged or cut short ({error}); delete it to train from the start") from error
+    with opened as file:
         metadata = file.metadata()
         if (version := int(metadata["format_version"])) > FORMAT_VERSION:
             raise ValueError(f"{path} has format {version}, newer than {FORMAT_VERSION}: upgrade emotion-seq2seq")
@@ -58,7 +68,7 @@ def load_checkpoint(
             group, name = key.split("/", 1)
             groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
     model.load_state_dict(groups.pop("weights"))
-    best = groups.pop("best")
+    best = groups.pop("best", {})
     state = {int(index): members for index, members in groups.items()}
     optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
     return Progress(**json.loads(metadata["progress"])), best

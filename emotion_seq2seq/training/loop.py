@@ -17,12 +17,14 @@ from tqdm.auto import tqdm
 
 from .batches import batches_by_length, training_batches
 from .checkpoint import Progress, load_checkpoint, save_checkpoint
+from .interruption import DeferredInterrupt
 from .recipes import LoopSettings
 
 logger = logging.getLogger(__name__)
 
 MAX_GRADIENT_NORM = 1.0
 WARMUP_SHARE = 0.04
+SECONDS_BETWEEN_SAVES = 300
 
 
 class Examples(Protocol):
@@ -73,8 +75,9 @@ def fit(
     if accelerator.scaler and progress.scaler:
         accelerator.scaler.load_state_dict(progress.scaler)
     batches = training_batches(train.lengths, train.sizes, train.repeats, settings.batch_size, settings.seed)
-    started, recent = time.monotonic() - progress.seconds, []
-    with tqdm(desc="train", total=total, initial=progress.step, disable=not accelerator.is_main_process) as bar:
+    started, saved = time.monotonic() - progress.seconds, time.monotonic()
+    bar = tqdm(desc="train", total=total, initial=progress.step, disable=not accelerator.is_main_process)
+    with bar, DeferredInterrupt() as interrupt:
         for rows in islice(batches, progress.step, total):
             if progress.validations_since_best >= settings.patience:
                 logger.info(f"Stopped early: {settings.patience} validations without improvement.")
@@ -84,27 +87,39 @@ def fit(
             # Seeding each step makes dropout repeatable with no generator state to store.
             entropy = np.random.SeedSequence([settings.seed, progress.step, accelerator.process_index])
             torch.manual_seed(int(entropy.generate_state(1)[0]))
-            recent.append(_step(runner, optimizer, train, rows, accelerator))
-            progress.step += 1
-            if not math.isfinite(recent[-1]):
-                raise FloatingPointError(f"the loss is {recent[-1]} at step {progress.step}; lower the learning rate")
-            bar.set_postfix(loss=f"{np.mean(recent[-50:]):.3f}", refresh=False)
+            progress.step, step_started = progress.step + 1, time.monotonic()
+            progress.recent.append(_finite(_step(runner, optimizer, train, rows, accelerator), progress.step))
+            progress.step_seconds += time.monotonic() - step_started
+            bar.set_postfix(loss=f"{np.mean(progress.recent[-50:]):.3f}", refresh=False)
             bar.update()
-            if progress.step % interval == 0 or progress.step == total:
-                loss = _validation_loss(model, validation, settings.batch_size, accelerator)
-                progress.history.append(
-                    {"step": progress.step, "loss": float(np.mean(recent)), "validation_loss": loss}
-                )
-                progress.seconds, recent = time.monotonic() - started, []
-                progress.scaler = accelerator.scaler.state_dict() if accelerator.scaler else {}
+            if validates := progress.step % interval == 0 or progress.step == total:
+                loss = _finite(_validation_loss(model, validation, settings.batch_size, accelerator), progress.step)
+                entry = {"step": progress.step, "loss": float(np.mean(progress.recent)), "validation_loss": loss}
+                progress.history, progress.recent = [*progress.history, entry], []
                 if progress.validations_since_best == 0:
                     best = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
-                if accelerator.is_main_process:
-                    logger.info(f"Step {progress.step:,}: validation loss {loss:.4f}")
-                    save_checkpoint(checkpoint, model.state_dict(), best, optimizer, progress)
+                logger.info(f"Step {progress.step:,}: validation loss {loss:.4f}")
+            # The processes must stop at the same step, though a signal reaches each at its own moment.
+            stops = accelerator.reduce(torch.tensor(float(interrupt.requested), device=accelerator.device)).item() > 0
+            progress.seconds = time.monotonic() - started
+            if accelerator.is_main_process and (validates or stops or time.monotonic() - saved > SECONDS_BETWEEN_SAVES):
+                progress.scaler = accelerator.scaler.state_dict() if accelerator.scaler else {}
+                save_checkpoint(checkpoint, model.state_dict(), best, optimizer, progress)
+                saved = time.monotonic()
+            if stops:
+                logger.info(f"Saved step {progress.step:,}; add --resume to continue.")
+                raise KeyboardInterrupt
+    if interrupt.requested:
+        raise KeyboardInterrupt
     accelerator.unwrap_model(runner, keep_fp32_wrapper=False).load_state_dict(best)
     model.eval()
     return progress
+
+
+def _finite(loss: float, step: int) -> float:
+    if not math.isfinite(loss):
+        raise FloatingPointError(f"the loss is {loss} at step {step}, which was not saved; lower the learning rate")
+    return loss
 
 
 def _optimizer(model: nn.Module, settings: LoopSettings) -> torch.optim.Optimizer:

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import logging
+import os
 import shutil
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -9,43 +11,66 @@ from pathlib import Path
 from typing import Any
 
 from accelerate import Accelerator
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
+from ..corpora.files import DataFile
 from ..folders import require_empty
+from ..records import TRAINING, find_model_file, read_record, training_stages
 from .checkpoint import Progress
 from .recipes import Recipe
 
-WORK = ".run"
+logger = logging.getLogger(__name__)
+
+WORK, LOCK = ".run", "lock"
 
 
 class Run:
     """Until it finishes, a run keeps its data and checkpoint in `out/.run`; afterwards `out` holds only the model.
 
     A run resumes only with the same `inputs` (by content) and `settings`.
+
+    Attributes:
+        is_finished: It was asked to resume, and `out` already holds its model.
     """
 
     def __init__(
-        self, out: Path, inputs: Iterable[Path], settings: dict[str, Any], resume: bool, accelerator: Accelerator
+        self,
+        out: Path,
+        inputs: Iterable[DataFile],
+        settings: dict[str, Any],
+        start_from: str | None,
+        resume: bool,
+        accelerator: Accelerator,
     ) -> None:
         self.out, self.work, self.accelerator = out, out / WORK, accelerator
         self.checkpoint = self.work / "checkpoint.safetensors"
         self.resuming = self.checkpoint.exists()
-        identity = json.loads(json.dumps({"data": _digest(inputs), **settings}, default=str))
+        self.earlier_stages = training_stages(read_record(find_model_file(start_from, TRAINING))) if start_from else []
+        data = hashlib.sha256(b"".join(file.digest() for file in inputs)).hexdigest()
+        identity = json.dumps({"data": data, **settings}, default=str)
+        self.digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
+        self.is_finished = (
+            resume and (out / TRAINING).exists() and read_record(out / TRAINING).get("run") == self.digest
+        )
+        if self.is_finished:
+            logger.info(f"The run in {out} has already finished.")
+            shutil.rmtree(self.work, ignore_errors=True)
+            return
         if self.resuming and not resume:
             raise FileExistsError(
                 f"{out} holds an unfinished run; add --resume to continue it, or choose another --out"
             )
         if self.resuming:
-            before = json.loads((self.work / "identity.json").read_text())
-            if changed := [name for name, value in before.items() if identity.get(name) != value]:
+            before, now = read_record(self.work / "identity.json"), json.loads(identity)
+            if changed := [name for name, value in before.items() if now.get(name) != value]:
                 raise ValueError(f"cannot resume: these differ from the run in {out}: {', '.join(changed)}")
         else:
             require_empty(out, ignoring=WORK)
         accelerator.wait_for_everyone()
-        if self.prepares:
-            shutil.rmtree(self.work, ignore_errors=True)
-            self.work.mkdir(parents=True)
-            (self.work / "identity.json").write_text(json.dumps(identity))
+        if accelerator.is_main_process:
+            self._claim(identity)
 
     @property
     def prepares(self) -> bool:
@@ -66,30 +91,43 @@ class Run:
                 name: tensor.half() if recipe.store_half and tensor.is_floating_point() else tensor
                 for name, tensor in model.state_dict().items()
             }
-            model.save_pretrained(self.out, state_dict=weights)
-            tokenizer.save_pretrained(self.out)
+            shutil.rmtree(staged := self.work / "model", ignore_errors=True)
+            try:
+                model.save_pretrained(staged, state_dict=weights)
+            except SafetensorError as error:
+                raise OSError(f"could not save the model ({error}); make room, and add --resume") from error
+            tokenizer.save_pretrained(staged)
             record = facts | {
                 "recipe": asdict(recipe),
                 "precision": self.accelerator.mixed_precision,
                 "processes": self.accelerator.num_processes,
                 "steps": progress.step,
                 "seconds": round(progress.seconds),
+                "step_seconds": round(progress.step_seconds, 1),
+                "run": self.digest,
                 "history": progress.history,
+                "earlier_stages": self.earlier_stages,
             }
-            (self.out / "training.json").write_text(json.dumps(record, indent=1) + "\n")
+            (staged / TRAINING).write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+            # The record marks the run as finished, so it moves last, and only once the rest is on the disk.
+            for path in sorted(staged.iterdir(), key=lambda path: path.name == TRAINING):
+                with path.open("rb+") as file:
+                    os.fsync(file.fileno())
+                path.replace(self.out / path.name)
         self.accelerator.wait_for_everyone()
         if self.accelerator.is_main_process:
+            self._lock.release(force=True)
             shutil.rmtree(self.work, ignore_errors=True)
 
-
-def public_name(source: str | Path | None) -> str | None:
-    """A Hub id as it is, a local path by its last part only: a model's record gets published."""
-    return None if source is None else Path(source).resolve().name if Path(source).exists() else str(source)
-
-
-def _digest(files: Iterable[Path]) -> str:
-    digest = hashlib.sha256()
-    for path in files:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
+    def _claim(self, identity: str) -> None:
+        self.work.mkdir(parents=True, exist_ok=True)
+        self._lock = FileLock(self.work.resolve() / LOCK, timeout=0, is_singleton=True)
+        try:
+            self._lock.acquire()
+        except Timeout as error:
+            raise FileExistsError(f"another process is training in {self.out}; choose another --out") from error
+        if not self.resuming:
+            for entry in self.work.iterdir():
+                if entry.name != LOCK:
+                    shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+            (self.work / "identity.json").write_text(identity)

@@ -1,7 +1,6 @@
 """The `train` stage, which first runs `prepare` and `label` where its input needs them."""
 
 import logging
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -10,63 +9,34 @@ import numpy as np
 import torch
 from accelerate import Accelerator
 from datasets import Dataset, DatasetDict
-from torch import nn
 from transformers import PreTrainedTokenizerBase
 
-from ..corpora.files import find_files
+from ..corpora.cleaning import ENGLISH_FILE_SHARE, english_share
+from ..corpora.files import DEFAULTS, ReadOptions, find_files, local_file
 from ..corpora.pairs import prepare_pairs
-from ..corpora.stored import column, is_prepared, load_pairs, save_pairs, spread_sample
-from ..emotions import NON_EMOTION
-from ..folders import scratch_beside
+from ..corpora.stored import column, is_prepared, load_pairs, save_pairs, spread_sample, value_counts
+from ..emotions import CRISIS_SUPPORT
+from ..folders import public_name, scratch_beside
 from ..loading import load_tokenizer
 from ..models import EmotionSeq2Seq, EmotionSeq2SeqConfig
 from ..tagging import Tagger
-from .batches import TokenizedTexts
+from .critic import add_critic
+from .emotion_sets import adopt_emotions, in_order, tell_of_scarcity
+from .guard import add_alarm, add_guard
 from .labelling import label_pairs
 from .loop import fit, make_accelerator
+from .pair_examples import PairExamples
 from .recipes import REPLY_RECIPES, Recipe
-from .run import Run, public_name
+from .run import Run
 from .tokenizer import train_tokenizer
+from .unsafe_phrases import is_unsafe
 from .vectors import start_embedding
 
 logger = logging.getLogger(__name__)
 
 MAX_VALIDATION_PAIRS = 5000
 MAX_TOKENIZER_PAIRS = 1_000_000
-# More copies of a rare emotion's replies than this in an epoch are learned by heart.
-MAX_REPEATS = 4.0
-
-
-class PairExamples:
-    """Tokenised pairs with their emotions."""
-
-    def __init__(self, rows: Dataset, tokenizer: PreTrainedTokenizerBase, config: EmotionSeq2SeqConfig) -> None:
-        limit = tokenizer.model_max_length
-        self.messages = TokenizedTexts(column(rows, "message"), tokenizer, limit)
-        self.replies = TokenizedTexts(column(rows, "reply"), tokenizer, limit + 1)
-        ids = {name: config.emotion_id(name) for name in set(column(rows, "emotion"))}
-        self.emotion_ids = np.fromiter(map(ids.get, column(rows, "emotion")), np.int64)
-        self.sizes = self.replies.lengths
-        self.lengths = self.replies.lengths * (limit + 1) + self.messages.lengths
-        # A cut reply would teach the model to stop in mid-sentence.
-        self.repeats = (self.replies.lengths <= limit).astype(float)
-
-    def reweigh(self, weights: np.ndarray, balance: float) -> None:
-        """Sample pairs by `weights`, and rare emotions more often, keeping the epoch's size."""
-        weights = weights * self.repeats
-        if not weights.any():
-            raise ValueError("no pair is left to train on: every reply is too long, or its source has weight 0")
-        totals = np.bincount(self.emotion_ids, weights)
-        boost = np.maximum(totals, 1e-9)[self.emotion_ids] ** -balance
-        self.repeats = weights * np.minimum(boost * weights.sum() / (weights @ boost), MAX_REPEATS)
-        self.repeats /= min(1.0, self.repeats.max())
-
-    def summed_loss(self, model: nn.Module, rows: np.ndarray, device: torch.device) -> torch.Tensor:
-        input_ids, attention_mask = self.messages.padded(rows, device)
-        labels, _ = self.replies.padded(rows, device)
-        emotion_ids = torch.from_numpy(self.emotion_ids[rows]).to(device)
-        loss = model(input_ids, attention_mask, emotion_ids, labels=labels, loss_only=True).loss
-        return loss * int(self.sizes[rows].sum())
+SOME_ENGLISH = 0.03
 
 
 def train_seq2seq(
@@ -79,6 +49,8 @@ def train_seq2seq(
     start_from: str | None = None,
     vectors: str | None = None,
     source_weights: Mapping[str, float] | None = None,
+    safe: bool = True,
+    read_options: ReadOptions = DEFAULTS,
     resume: bool = False,
     accelerator: Accelerator | None = None,
 ) -> None:
@@ -93,41 +65,57 @@ def train_seq2seq(
     if model and variant not in (None, model.config.variant):
         raise ValueError(f"{start_from} is a {model.config.variant} model and cannot be fine-tuned as {variant}")
     variant = model.config.variant if model else variant or "dec"
-    files = sorted(Path(corpora[0]).glob("*/*.arrow")) if prepared else find_files(corpora)
+    stored = sorted(Path(corpora[0]).glob("*/*.arrow")) if prepared else []
+    files = list(map(local_file, stored)) if prepared else find_files(corpora)
     facts = {
         "variant": variant,
-        "started_from": public_name(start_from),
-        "vectors": public_name(vectors),
+        "started_from": start_from and public_name(start_from),
+        "vectors": vectors and public_name(vectors),
         "source_weights": dict(source_weights or {}),
+        "safe": safe,
     }
-    run = Run(Path(out), files, asdict(recipe) | facts | {"tagger": public_name(tagger)}, resume, accelerator)
+    settings = asdict(recipe) | facts | asdict(read_options) | {"tagger": public_name(tagger)}
+    run = Run(Path(out), files, settings, start_from, resume, accelerator)
+    if run.is_finished:
+        return
     if run.prepares:
         with scratch_beside(run.work / "pairs") as scratch:
-            pairs = load_pairs(corpora[0]) if prepared else prepare_pairs(corpora, scratch, recipe.min_words)
+            pairs = (
+                load_pairs(corpora[0])
+                if prepared
+                else prepare_pairs(corpora, scratch, recipe.min_words, options=read_options)
+            )
             _require_enough(pairs, source_weights or {})
-            save_pairs(label_pairs(pairs, lambda: Tagger.load(tagger, accelerator.device)), run.work / "pairs")
+            labelled = label_pairs(pairs, lambda: Tagger.load(tagger, accelerator.device))
+            if not prepared or labelled is not pairs:
+                save_pairs(labelled, run.work / "pairs")
             sample = spread_sample(pairs["train"], MAX_TOKENIZER_PAIRS)
             texts = (text for side in ("message", "reply") for text in column(sample, side))
-            tokenizer = load_tokenizer(start_from) if start_from else train_tokenizer(texts, recipe)
+            english = _english_share(sample) >= ENGLISH_FILE_SHARE
+            tokenizer = load_tokenizer(start_from) if start_from else train_tokenizer(texts, recipe, english=english)
             tokenizer.save_pretrained(run.work / "tokenizer")
+            del labelled, sample, texts  # they map the corpus into memory
     accelerator.wait_for_everyone()
-    pairs, tokenizer = load_pairs(run.work / "pairs"), load_tokenizer(run.work / "tokenizer")
+    pairs = load_pairs(run.work / "pairs" if is_prepared(run.work / "pairs") else corpora[0])
+    tokenizer = load_tokenizer(run.work / "tokenizer")
+    if safe and not (model and model.guard) and _english_share(pairs["train"]) < SOME_ENGLISH:
+        logger.warning("The replies do not look English, and the safety filter knows no other language: it is off.")
+        safe = False
 
     torch.manual_seed(recipe.loop.seed)
-    emotions = Counter(column(pairs["train"], "emotion"))
-    if model is None:
-        model = _new_model(recipe, variant, sorted(emotions, key=lambda name: (name == NON_EMOTION, name)), tokenizer)
-    elif unknown := sorted(set(emotions) - set(model.config.emotions)):
-        raise ValueError(f"{start_from} lacks the emotions {', '.join(unknown)}; train a new model for them")
+    emotions = value_counts(pairs["train"], "emotion")
+    if model is not None:
+        adopt_emotions(model, set(emotions))
+    tell_of_scarcity(pairs, emotions, model)
+    model = model or _new_model(recipe, variant, in_order(set(emotions)), tokenizer)
     if vectors and not run.resuming:
         start_embedding(model.get_input_embeddings(), tokenizer, vectors)
 
     train = PairExamples(pairs["train"], tokenizer, model.config)
-    weights = ((source_weights or {}).get(source, 1.0) for source in column(pairs["train"], "source"))
-    train.reweigh(np.fromiter(weights, float), recipe.balance)
+    train.reweigh(_pair_weights(pairs["train"], source_weights or {}, safe), recipe.balance)
     if not start_from:
         # Left to learn word frequencies itself, the decoder saturates its tanh and is slow to recover.
-        frequencies = np.bincount(train.replies.ids, minlength=len(tokenizer)) + 0.1
+        frequencies = train.replies.token_counts(len(tokenizer)) + 0.1
         model.output_bias.data.copy_(torch.from_numpy(np.log(frequencies / frequencies.mean())))
     known = np.flatnonzero([name in model.config.emotions for name in column(pairs["validation"], "emotion")])
     if not len(known):
@@ -136,13 +124,35 @@ def train_seq2seq(
     progress = fit(
         model, train, PairExamples(held_out, tokenizer, model.config), recipe.loop, accelerator, run.checkpoint
     )
-    counts = {"training_pairs": Counter(column(pairs["train"], "source")), "emotions": emotions}
-    run.finish(model, tokenizer, recipe, progress, facts | counts)
+    if accelerator.is_main_process:
+        add_critic(model, train, seen=progress.step * recipe.loop.batch_size)
+        if not safe:
+            model.guard = model.alarm = None
+            model.config.guard_states = model.config.alarm_states = 0
+        if safe and model.guard is None:
+            add_guard(model, tokenizer, column(spread_sample(pairs["train"], MAX_TOKENIZER_PAIRS), "reply"))
+        if safe and CRISIS_SUPPORT in emotions:
+            add_alarm(model, tokenizer)
+    counts = {"training_pairs": value_counts(pairs["train"], "source"), "emotions": emotions}
+    run.finish(model, tokenizer, recipe, progress, facts | counts | {"safe": safe})
+
+
+def _english_share(rows: Dataset) -> float:
+    sample = spread_sample(rows, 2000)
+    return english_share(text for side in ("message", "reply") for text in column(sample, side))
+
+
+def _pair_weights(rows: Dataset, source_weights: Mapping[str, float], safe: bool) -> np.ndarray:
+    weights = np.fromiter((source_weights.get(source, 1.0) for source in column(rows, "source")), float)
+    if safe:
+        unsafe = np.fromiter(map(is_unsafe, column(rows, "reply")), bool)
+        if unsafe.any():
+            logger.info(f"Left out {unsafe.sum():,} pairs with an unsafe reply; --unfiltered keeps them.")
+        weights[unsafe] = 0
+    return weights
 
 
 def _new_model(recipe: Recipe, variant: str, emotions: list[str], tokenizer: PreTrainedTokenizerBase) -> EmotionSeq2Seq:
-    if emotions == [NON_EMOTION]:
-        raise ValueError("no training reply has an emotion; add dialogues, or label them with another --tagger")
     config = EmotionSeq2SeqConfig(
         variant=variant,
         emotions=emotions,
@@ -166,7 +176,7 @@ def _require_enough(pairs: DatasetDict, source_weights: Mapping[str, float]) -> 
     if not len(pairs["train"]) or not len(pairs["validation"]):
         sizes = ", ".join(f"{len(rows)} {name}" for name, rows in pairs.items())
         raise ValueError(f"too little data: training needs train and validation pairs, and there are {sizes}")
-    sources = set(column(pairs["train"], "source"))
+    sources = value_counts(pairs["train"], "source")
     for source, weight in source_weights.items():
         if source not in sources:
             raise ValueError(f"unknown source {source!r}; choose from {', '.join(sorted(sources))}")

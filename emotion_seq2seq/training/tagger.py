@@ -13,9 +13,10 @@ from accelerate import Accelerator
 from datasets import Dataset
 from transformers import AutoModelForSequenceClassification, PreTrainedModel, PreTrainedTokenizerBase
 
-from ..corpora.files import find_files
+from ..corpora.files import DEFAULTS, ReadOptions, find_files
 from ..corpora.labelled import read_labelled
-from ..corpora.stored import column, load_pairs, spread_sample
+from ..corpora.stored import load_pairs, spread_sample
+from ..folders import public_name
 from ..loading import load_config, load_tokenizer
 from ..models import EmotionTagger, EmotionTaggerConfig
 from ..models.modeling_common import resolve_model_name
@@ -24,7 +25,7 @@ from .calibration import calibrate_threshold
 from .loop import fit, make_accelerator
 from .phrases import add_phrase_table
 from .recipes import TAGGER_RECIPES, Recipe
-from .run import Run, public_name
+from .run import Run
 from .tagger_examples import TaggerExamples, ranking_sources
 from .tokenizer import train_tokenizer
 from .vectors import start_embedding
@@ -44,6 +45,7 @@ def train_tagger(
     vectors: str | None = None,
     teacher: str | None = None,
     unlabelled: str | Path | None = None,
+    read_options: ReadOptions = DEFAULTS,
     resume: bool = False,
     accelerator: Accelerator | None = None,
 ) -> None:
@@ -61,17 +63,21 @@ def train_tagger(
         if emotions and sorted(emotions) != sorted(own):
             raise ValueError(f"{start_from} keeps its emotions when fine-tuned: {', '.join(own)}")
         emotions = own
-    splits, emotions = read_labelled(data, emotions, recipe.loop.seed)
+    splits, emotions = read_labelled(data, emotions, recipe.loop.seed, options=read_options)
     train, validation = splits["train"], splits["validation"]
     _require_enough(train, emotions, every_emotion=not start_from)
-    extra = list(column(spread_sample(load_pairs(unlabelled)["train"], MAX_UNLABELLED), "reply")) if unlabelled else []
+    pairs = spread_sample(load_pairs(unlabelled)["train"], MAX_UNLABELLED)[:] if unlabelled else {}
+    extra = pairs.get("reply", [])
     facts = {
-        "started_from": public_name(start_from),
-        "vectors": public_name(vectors),
-        "teacher": public_name(teacher),
-        "unlabelled_texts": len(extra),
+        "started_from": start_from and public_name(start_from),
+        "vectors": vectors and public_name(vectors),
+        "teacher": teacher and public_name(teacher),
+        "unlabelled_sources": Counter(pairs.get("source", ())),
     }
-    run = Run(Path(out), find_files(data), asdict(recipe) | facts | {"emotions": emotions}, resume, accelerator)
+    settings = asdict(recipe) | facts | asdict(read_options) | {"emotions": emotions}
+    run = Run(Path(out), find_files(data), settings, start_from, resume, accelerator)
+    if run.is_finished:
+        return
     if run.prepares:
         tokenizer = load_tokenizer(start_from) if start_from else train_tokenizer(train["text"][:], recipe, True)
         tokenizer.model_max_length = min(tokenizer.model_max_length, recipe.max_length)

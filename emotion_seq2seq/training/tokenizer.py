@@ -11,7 +11,9 @@ from .recipes import Recipe
 PAD, START, END, UNKNOWN = "<pad>", "<s>", "</s>", "<unk>"
 
 
-def train_tokenizer(texts: Iterable[str], recipe: Recipe, lowercase: bool = False) -> PreTrainedTokenizerFast:
+def train_tokenizer(
+    texts: Iterable[str], recipe: Recipe, lowercase: bool = False, english: bool = True
+) -> PreTrainedTokenizerFast:
     """Every text ends in `</s>`, so that even an empty one has a token."""
     special = {"pad_token": PAD, "bos_token": START, "eos_token": END}
     trainer: trainers.Trainer
@@ -26,13 +28,14 @@ def train_tokenizer(texts: Iterable[str], recipe: Recipe, lowercase: bool = Fals
         special["unk_token"] = UNKNOWN
         tokenizer = Tokenizer(models.WordLevel(unk_token=UNKNOWN))
         trainer = trainers.WordLevelTrainer(special_tokens=list(special.values()), **options)
+    # English text is read alike however it was typed or tokenised; other languages keep their typography.
+    replacements = (
+        {"[’‘]": "'", "[“”]": '"', r"\s+": " ", r" (?=[.,!?]+(?: |$))": ""} if english else {r"[ \t\n\r]+": " "}
+    )
     tokenizer.normalizer = normalizers.Sequence(
         [
             normalizers.NFC(),
-            normalizers.Replace(Regex("[’‘]"), "'"),
-            normalizers.Replace(Regex("[“”]"), '"'),
-            normalizers.Replace(Regex(r"\s+"), " "),
-            normalizers.Replace(Regex(r" (?=[.,!?]+(?: |$))"), ""),
+            *(normalizers.Replace(Regex(pattern), text) for pattern, text in replacements.items()),
             normalizers.Strip(),
             *([normalizers.Lowercase()] if lowercase else []),
         ]

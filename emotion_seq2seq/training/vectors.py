@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from transformers import AutoModel, AutoTokenizer, PreTrainedTokenizerBase
 
+from ..extras import require_extra
 from ..text_files import read_lines
 
 logger = logging.getLogger(__name__)
@@ -59,10 +60,9 @@ def read_vec(path: Path, words: set[str]) -> dict[str, np.ndarray]:
 
 def read_bin(path: Path, words: set[str]) -> dict[str, np.ndarray]:
     """The vectors of `words` in fastText's binary format, which builds unseen words from character n-grams."""
-    try:
-        from gensim.models.fasttext import load_facebook_vectors
-    except ImportError as error:
-        raise ImportError('fastText .bin files need the fasttext extra: pip install ".[fasttext]"') from error
+    require_extra("gensim", "fasttext")
+    from gensim.models.fasttext import load_facebook_vectors
+
     try:
         vectors = load_facebook_vectors(str(path.resolve()))
     except OSError:

@@ -4,9 +4,11 @@ from itertools import product
 import pytest
 import torch
 
-from emotion_seq2seq import EmotionSeq2Seq, EmotionSeq2SeqConfig
+from emotion_seq2seq import EmotionSeq2Seq, EmotionSeq2SeqConfig, load_pipeline
+from emotion_seq2seq.cli import main
 from emotion_seq2seq.training.loop import make_accelerator
 from emotion_seq2seq.training.recipes import LoopSettings, Recipe
+from emotion_seq2seq.training.seq2seq import train_seq2seq
 
 THINGS = ("cat", "dog", "car", "hat", "boat", "lamp", "book", "kite")
 OPENINGS = ("Look at the", "Here is my", "I found a", "We have a", "She got the", "That is his", "He sold a")
@@ -48,7 +50,7 @@ def toy_corpus(tmp_path_factory):
     return path
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def toy_recipe():
     def build(dropout=0.0, subwords=True, **loop):
         shape = {
@@ -62,3 +64,31 @@ def toy_recipe():
         return Recipe(shape, LoopSettings(**settings), vocab_size=400, subwords=subwords)
 
     return build
+
+
+@pytest.fixture(scope="session")
+def toy_models(toy_corpus, toy_recipe, accelerator, tmp_path_factory):
+    """The folder of a briefly trained model of a variant. Tests must not change it."""
+    root = tmp_path_factory.mktemp("models")
+
+    def folder(variant="dec"):
+        train_seq2seq([toy_corpus], root / variant, toy_recipe(), variant=variant, resume=True, accelerator=accelerator)
+        return root / variant
+
+    return folder
+
+
+@pytest.fixture(scope="session")
+def reply():
+    return load_pipeline("emo-dec")
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        assert main(list(map(str, arguments))) == status
+        return capsys.readouterr()
+
+    return run

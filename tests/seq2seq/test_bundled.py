@@ -17,14 +17,9 @@ MESSAGES = [
 ]
 
 
-@pytest.fixture(scope="module")
-def reply():
-    return load_pipeline("emo-dec")
-
-
 @pytest.mark.parametrize(("name", "limit"), [("emo-dec", 16e6), ("emo-tagger", 8e6)])
 def test_bundled_folders_fit_their_size(name, limit):
-    files = list((Path(emotion_seq2seq.__file__).parent / "pretrained" / name).iterdir())
+    files = list((Path(emotion_seq2seq.__file__).parent / "pretrained" / name).rglob("*.*"))
     assert {"README.md", "model.safetensors"} <= {file.name for file in files}
     assert sum(file.stat().st_size for file in files) <= limit
 

@@ -6,7 +6,6 @@ import sys
 import pytest
 
 from emotion_seq2seq import load_pipeline
-from emotion_seq2seq.cli import main
 from emotion_seq2seq.corpora.stored import load_pairs
 from emotion_seq2seq.emotions import EMOTIONS
 
@@ -14,16 +13,9 @@ REPLIES = ("Thank you so much!", "I am scared of that.", "It is on the table.")
 CORPUS = "\n\n".join(f"Where is box {number}?\n{reply}" for number in range(20) for reply in REPLIES)
 
 
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(autouse=True)
+def chats(tmp_path):
     (tmp_path / "chats.txt").write_text(CORPUS)
-
-    def run(*arguments, status=0):
-        assert main(arguments) == status
-        return capsys.readouterr()
-
-    return run
 
 
 def rows(captured):
@@ -91,6 +83,15 @@ def test_prepare_and_label_run_alone(run):
     assert labels == set(zip(REPLIES, ("thankfulness", "fear", "non-emotion"), strict=True))
     run("label", "labelled", "--out", "strict", "--relabel", "--threshold", "1")
     assert set(load_pairs("strict")["train"]["emotion"]) == {"non-emotion"}
+
+
+def test_condolences_are_not_labelled_as_guilt(run, tmp_path):
+    (tmp_path / "two.csv").write_text(
+        "message,reply,split\nA,I am so sorry to hear that.,test\nB,Sorry. My fault.,test"
+    )
+    run("prepare", "two.csv", "--out", "pairs")
+    run("label", "pairs", "--out", "labelled")
+    assert list(load_pairs("labelled")["test"]["emotion"]) == ["non-emotion", "guilt"]
 
 
 def test_train_runs_every_stage_in_mixed_precision(run, tmp_path):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from emotion_seq2seq.corpora.cleaning import capitalise, clean, comparison_key
 from emotion_seq2seq.corpora.dialogues import read_conversations
+from emotion_seq2seq.corpora.files import local_file
 from emotion_seq2seq.corpora.labelled import read_labelled
 from emotion_seq2seq.corpora.pairs import prepare_pairs
 from emotion_seq2seq.corpora.stored import load_pairs, save_pairs
@@ -63,7 +64,7 @@ def test_cleaning_changes_only_spacing_and_case(text):
     ],
 )
 def test_every_layout_gives_the_same_conversations(tmp_path, name, content):
-    conversations = read_conversations(write(tmp_path / name, content))
+    conversations = read_conversations(local_file(write(tmp_path / name, content)))
     assert [list(map(clean, conversation.turns)) for conversation in conversations] == PAIRS
 
 
@@ -75,13 +76,13 @@ def test_any_text_survives_a_csv_file(tmp_path_factory, rows, delimiter):
     path = tmp_path_factory.mktemp("csv") / "pairs.csv"
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, delimiter=delimiter).writerows([["message", "reply"], *rows])
-    assert [conversation.turns for conversation in read_conversations(path)] == rows
+    assert [conversation.turns for conversation in read_conversations(local_file(path))] == rows
 
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv", "question,answer\nHi,Hello", "no header row with the columns message, reply"),
+        ("a.csv", "first,second\nHi,Hello", "no header row .* --columns message=NAME"),
         ("a.csv", "message,reply\nHi, you,Hello", "line 2: more cells than columns"),
         ("a.csv", 'message,reply\n"Hi,Hello\nA,B', "broken quoting"),
         ("a.csv", "message,reply,split\nHi,Hello,holdout", "line 2: unknown split 'holdout'"),
@@ -101,10 +102,10 @@ def test_a_bad_corpus_names_its_fault(tmp_path, name, content, message):
 
 def test_pairs_are_adjacent_distinct_and_held_out_if_any_copy_is(tmp_path):
     rows = [
-        {"turns": ["a", "b", "c", "", "d"], "split": "train"},
+        {"turns": ["a", "b", "c", "", "thank you"], "split": "train"},
         {"turns": ["A !", "B ."], "split": "test"},
         {"turns": ["e", "f"], "split": "dev"},
-        {"turns": ["b", "c", "x" * 1001], "split": "train"},
+        {"turns": ["b", "c", "you " * 251], "split": "train"},
     ]
     assert prepared(tmp_path, rows) == {"train": [("b", "C")], "validation": [("e", "F")], "test": [("A!", "B.")]}
 
@@ -125,9 +126,12 @@ def test_every_distinct_pair_is_in_exactly_one_split(tmp_path_factory, conversat
     )
 
 
-def test_only_english_gets_a_capital_i(tmp_path):
-    rows = [{"turns": turns, "split": "test"} for turns in (["Var bor du?", "jag bor i Lund"], ["and you?", "so do i"])]
-    assert [reply for _, reply in prepared(tmp_path, rows)["test"]] == ["Jag bor i Lund", "So do I"]
+def test_only_english_is_repaired_and_given_capitals(tmp_path):
+    rows = [
+        {"turns": turns, "split": "test"}
+        for turns in (["Var bor du?", "jag bor i Malmö , ja"], ["and you?", "you know that i do"])
+    ]
+    assert [reply for _, reply in prepared(tmp_path, rows)["test"]] == ["jag bor i Malmö , ja", "You know that I do"]
 
 
 def test_parquet_pairs_are_stored_and_read_back(tmp_path):

@@ -96,8 +96,12 @@ def test_a_run_resumes_only_when_asked_and_unchanged(train, interrupted, toy_rec
     with pytest.raises(ValueError, match=r"differ .*: data"):
         train("model", toy_recipe(), tmp_path / "toy.jsonl", resume=True)
     train("model", toy_recipe(), resume=True)
-    with pytest.raises(FileExistsError, match="not empty"):
-        train("model", toy_recipe(), resume=True)
+    finished = (tmp_path / "model" / "model.safetensors").stat().st_mtime_ns
+    train("model", toy_recipe(), resume=True)
+    for options in ({}, {"resume": True, "variant": "enc-bef"}):
+        with pytest.raises(FileExistsError, match="not empty"):
+            train("model", toy_recipe(), **options)
+    assert (tmp_path / "model" / "model.safetensors").stat().st_mtime_ns == finished
 
 
 def test_two_processes_train_as_one_does(train, toy_recipe, toy_corpus, tmp_path):
@@ -128,7 +132,7 @@ def test_early_stopping_keeps_the_best_weights(train, toy_recipe, monkeypatch):
     monkeypatch.setattr(loop, "_validation_loss", scripted_loss)
     folder = train("model", toy_recipe(max_steps=100, validate_every=2, patience=2))
     assert record(folder)["steps"] == 8
-    torch.testing.assert_close(weights(folder), seen[1], atol=0, rtol=0)
+    torch.testing.assert_close({name: weights(folder)[name] for name in seen[1]}, seen[1], atol=0, rtol=0)
 
 
 def test_a_small_corpus_gets_the_least_number_of_steps(train, toy_recipe):
@@ -143,11 +147,23 @@ def test_a_loss_that_is_not_finite_stops_the_run(train, toy_recipe):
 def test_fine_tuning_starts_from_the_given_model(train, toy_recipe):
     first = train("first", toy_recipe(), variant="enc-aft")
     tuned = train("tuned", toy_recipe(max_steps=2, learning_rate=1e-4), start_from=str(first))
-    torch.testing.assert_close(weights(tuned), weights(first), atol=1e-3, rtol=0)
+    torch.testing.assert_close(*({**weights(one), "critic.chooser": 0} for one in (tuned, first)), atol=1e-3, rtol=0)
     assert (tuned / "tokenizer.json").read_text() == (first / "tokenizer.json").read_text()
     assert (record(tuned)["started_from"], record(tuned)["variant"]) == ("first", "enc-aft")
     with pytest.raises(ValueError, match="cannot be fine-tuned as dec"):
         train("other", toy_recipe(), start_from=str(first), variant="dec")
+
+
+def test_fine_tuning_takes_on_a_corpuss_own_labels(train, toy_recipe, toy_corpus, tmp_path):
+    (tmp_path / "own.jsonl").write_text(
+        toy_corpus.read_text().replace('"fear"', '"afraid"').replace('"joy"', '"pride"')
+    )
+    first = train("first", toy_recipe())
+    tuned = train("tuned", toy_recipe(max_steps=1, learning_rate=1e-9), tmp_path / "own.jsonl", start_from=str(first))
+    assert [answer["emotion"] for answer in load_pipeline(tuned)("A cat.")] == ["afraid", "anger", "pride"]
+    gates = [weights(folder)["decoder.emotion_gates.weight"] for folder in (tuned, first)]
+    torch.testing.assert_close(gates[0][:2], gates[1][[1, 0]])
+    assert [stage["steps"] for stage in record(tuned)["earlier_stages"]] == [30]
 
 
 def test_the_paper_recipe_trains_at_the_papers_shape(train):

@@ -1,0 +1,81 @@
+"""The commands that put a model before other people: `publish`, `demo` and `assist`."""
+
+import argparse
+import json
+import sys
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ..extras import require_extra
+
+
+def add_commands(commands: Any) -> None:
+    publish = commands.add_parser("publish", help="make a model a Hub repository that works without this package")
+    publish.add_argument("model", metavar="MODEL", help="a reply model or a tagger")
+    publish.add_argument("repo_id", nargs="?", metavar="REPO_ID", help="owner/name")
+    publish.add_argument("--to", type=Path, metavar="DIR", help="write to a new folder, and upload nothing")
+    publish.add_argument("--public", action="store_true", help="default: private")
+    publish.add_argument("--space", action="store_true", help="publish the demo, with this model, as a Space")
+    publish.add_argument("--license", metavar="ID", help="such as mit (default: what the training data requires)")
+    publish.add_argument("--evaluation", metavar="DIR", help="from evaluate --out (default: MODEL/evaluation)")
+    publish.add_argument("--example", action="append", metavar="TEXT", help="a message for the card; repeats")
+    publish.set_defaults(run=_publish)
+
+    demo = commands.add_parser("demo", help="try the models, the tunnel and the assistant in a browser")
+    demo.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1, which only this machine reaches")
+    demo.add_argument("--port", type=int, metavar="N", help="default: the first free one from 7860")
+    demo.add_argument("--task", metavar="FILE", help="for the assistant (default: the tunnel)")
+    demo.set_defaults(run=_demo)
+
+    assist = commands.add_parser("assist", help="talk to an assistant that fills in a form, and heeds stress")
+    assist.add_argument("task", nargs="?", metavar="TASK", help="a TOML file (default: the tunnel)")
+    assist.add_argument("--explain", action="store_true", help="show each turn's belief, and why it acted")
+    assist.add_argument("--json", action="store_true", help="write each turn as a JSON line")
+    assist.add_argument("--plain", action="store_true", help="add no generated clause to the task's wording")
+    assist.set_defaults(run=_assist)
+    for parser in (demo, assist):
+        parser.add_argument("--model", default="emo-dec", metavar="NAME", help="default: emo-dec")
+        parser.add_argument("--tagger", default="emo-tagger", metavar="NAME", help="default: emo-tagger")
+
+
+def _publish(options: argparse.Namespace) -> None:
+    from hub_cards import Destination
+
+    kind = "space" if options.space else "model"
+    destination = Destination(options.repo_id, options.to, options.public, repo_type=kind)
+
+    from ..publishing.repository import Repository
+    from ..publishing.space import publish_space
+
+    repository = Repository.load(
+        options.model, evaluation=options.evaluation, licence=options.license, examples=options.example
+    )
+    print(publish_space(repository, destination) if options.space else repository.publish(destination))
+
+
+def _demo(options: argparse.Namespace) -> None:
+    require_extra("gradio", "demo")
+    from ..assistant.demo import build_demo, launch
+
+    launch(build_demo(options.model, options.tagger, options.task), options.host, options.port)
+
+
+def _assist(options: argparse.Namespace) -> None:
+    from ..assistant.task import load_task
+
+    task = load_task(options.task)  # before the models, so that a fault in it is told at once
+
+    from ..assistant.dialogue import Assistant
+
+    dialogue = Assistant(task, options.tagger, None if options.plain else options.model).start()
+    turn = dialogue.turns[0]
+    with suppress(EOFError):
+        while True:
+            print(json.dumps(asdict(turn)) if options.json else turn.text, flush=True)
+            if options.explain:
+                print(turn.explanation(), file=sys.stderr)
+            if turn.finished:
+                return
+            turn = dialogue.hear(input("> " if sys.stdin.isatty() else ""))

@@ -1,0 +1,1 @@
+"""Turning a model into a Hub repository that needs only torch and transformers."""

@@ -1,0 +1,29 @@
+"""How often the assistant misreads stress, on EmpatheticDialogues' situations. This is its p_oe."""
+
+import argparse
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from emotion_seq2seq.assistant.stress import StressReader
+from emotion_seq2seq.tagging import Tagger
+
+STRESSED, CALM = ("afraid", "anxious"), ("content", "confident")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("situations", help="a Parquet file with text, label and split")
+    parser.add_argument("--tagger", default="emo-tagger")
+    parser.add_argument("--split", default="test")
+    options = parser.parse_args()
+    reader, errors = StressReader(Tagger.load(options.tagger)), []
+    for labels in (STRESSED, CALM):
+        rows = pq.read_table(options.situations, filters=[("label", "in", labels), ("split", "=", options.split)])
+        errors.append(np.mean(reader(rows["text"].to_pylist()) != (labels is STRESSED)))
+        print(f"{' or '.join(labels)}: {errors[-1]:.3f} of {len(rows)} texts misread")
+    print(f"p_oe: {np.mean(errors):.3f}")
+
+
+if __name__ == "__main__":
+    main()
