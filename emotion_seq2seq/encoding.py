@@ -1,6 +1,7 @@
-"""Tokenising many texts."""
+"""Using a tokenizer's fast backend directly."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from transformers import PreTrainedTokenizerBase
 
@@ -18,3 +19,10 @@ def token_ids(
     backend.enable_truncation(limit)
     most = limit * CHARACTERS_PER_TOKEN
     return [encoding.ids for encoding in backend.encode_batch_fast([text.strip()[:most] for text in texts])]
+
+
+def save_tokenizer(tokenizer: PreTrainedTokenizerBase, folder: Path) -> None:
+    """Without the padding and truncation of its last call, which it would otherwise store."""
+    tokenizer.backend_tokenizer.no_padding()
+    tokenizer.backend_tokenizer.no_truncation()
+    tokenizer.save_pretrained(folder)

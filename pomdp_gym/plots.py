@@ -17,7 +17,7 @@ from .solvers.perseus import perseus
 STRESS_ERRORS = tuple(round(0.1 * step, 1) for step in range(9))
 OBSERVATION_ERRORS = (0.0, 0.1, 0.3)
 BLIND = 0.5  # the p_oe at which the observed affect says nothing
-TOLERANCE = 0.01  # far finer than a plot shows
+SOLVING: dict[str, Any] = {"tolerance": 0.01, "n_beliefs": 400}  # far finer than a plot shows
 MARKERS = "osD^vx"
 
 
@@ -27,9 +27,7 @@ class Figures:
     def __init__(self, stress_errors: Sequence[float] = STRESS_ERRORS, episodes: int = 20_000, seed: int = 0) -> None:
         self.stress_errors, self.episodes, self.seed = stress_errors, episodes, seed
         self._solve = cache(
-            lambda p_e, p_oa, p_oe: perseus(
-                AffectiveTunnel(p_e=p_e, p_oa=p_oa, p_oe=p_oe), seed=seed, tolerance=TOLERANCE
-            )
+            lambda p_e, p_oa, p_oe: perseus(AffectiveTunnel(p_e=p_e, p_oa=p_oa, p_oe=p_oe), seed=seed, **SOLVING)
         )
 
     def value_by_stress(self) -> Figure:

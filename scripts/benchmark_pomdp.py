@@ -11,7 +11,9 @@ import gymnasium as gym
 import numpy as np
 
 import pomdp_gym
+from pomdp_gym import wrappers
 from pomdp_gym.plots import Figures
+from pomdp_gym.registration import SLOTS
 
 TUNNEL, COPIES = "pomdp_gym/AffectiveTunnel-v0", 4096
 # SARSOP's progress lines begin: time, trials, backups, lower bound.
@@ -32,11 +34,14 @@ def show(work: str, ours: float, peer: float, unit: str) -> None:
     print(f"| {work} | {ours:,.0f} {unit} | {peer:,.0f} {unit} | {ours / peer:.1f}× |", flush=True)
 
 
-def single_rate(name: str) -> float:
+def single_rate(name: str, wrapper=None, steps: int = 100_000, **settings) -> float:
     """Random actions, with the resets that they bring."""
-    env = gym.make(name)
+    env = gym.make(name, **settings)
+    env = wrapper(env) if wrapper else env
     env.reset(seed=0)
-    actions = np.random.default_rng(0).integers(env.action_space.n, size=100_000).tolist()
+    env.action_space.seed(0)
+    actions = [env.action_space.sample() for _ in range(steps)]
+    actions = actions if np.ndim(actions[0]) else list(map(int, actions))
 
     def play() -> None:
         for action in actions:
@@ -47,11 +52,13 @@ def single_rate(name: str) -> float:
     return len(actions) / seconds(play, 3)
 
 
-def vector_rate(name: str) -> float:
-    envs = gym.make_vec(name, COPIES, vectorization_mode="vector_entry_point")
+def vector_rate(name: str, wrapper=None, steps: int = 500, **settings) -> float:
+    envs = gym.make_vec(name, COPIES, vectorization_mode="vector_entry_point", **settings)
+    envs = wrapper(envs) if wrapper else envs
     envs.reset(seed=0)
-    actions = np.random.default_rng(0).integers(envs.single_action_space.n, size=(500, COPIES))
-    return actions.size / seconds(lambda: [envs.step(row) is None for row in actions], 5)
+    envs.action_space.seed(0)
+    actions = [envs.action_space.sample() for _ in range(steps)]
+    return steps * COPIES / seconds(lambda: [envs.step(row) is None for row in actions], 5)
 
 
 def pomdp_py_rate(policy: pomdp_gym.Policy, episodes: int = 100) -> float:
@@ -112,9 +119,25 @@ def race(name: str, model: pomdp_gym.POMDP, target: float, progress: np.ndarray,
     return peer / policy.info["seconds"]
 
 
+def others(files: list[Path]) -> None:
+    """What has no peer."""
+    views = {
+        "BeliefObservation": (wrappers.BeliefObservation, wrappers.VectorBeliefObservation),
+        "PreviousAction": (wrappers.PreviousAction, wrappers.VectorPreviousAction),
+    }
+    for name, (single, vector) in views.items():
+        print(f"| {name} | {single_rate(TUNNEL, single, 5000):,.0f} | {vector_rate(TUNNEL, vector, 20):,.0f} |")
+    size = {"n_slots": 10, "n_values": 100}
+    print(f"| Slots | {single_rate(SLOTS, None, 5000, **size):,.0f} | {vector_rate(SLOTS, None, 20, **size):,.0f} |")
+    for path in files:
+        print(
+            f"Reading {path.stat().st_size / 1e6:.1f} MB: {seconds(lambda path=path: pomdp_gym.read_pomdp(path)):.2f} s"
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", nargs="+", choices=("environments", "agent", "tunnel", "files"))
+    parser.add_argument("work", nargs="+", choices=("environments", "agent", "tunnel", "files", "others"))
     parser.add_argument("--sarsop", type=lambda path: str(Path(path).resolve()), help="its pomdpsol program")
     parser.add_argument("--files", nargs="+", type=Path, default=[], help=".pomdp files")
     options = parser.parse_args()
@@ -123,6 +146,8 @@ def main() -> None:
     if "environments" in options.work:
         show("Single environment", single_rate(TUNNEL), single_rate("FrozenLake-v1"), "steps/s")
         show("Vector environment", vector_rate(TUNNEL), vector_rate("CartPole-v1"), "steps/s")
+    if "others" in options.work:
+        others(options.files)
     if "agent" in options.work:
         policy = pomdp_gym.perseus(pomdp_gym.AffectiveTunnel(p_e=0.4))
         rate = 10_000 / seconds(lambda: pomdp_gym.benchmark(policy.model, built_in=["perseus"], policy=policy), 3)

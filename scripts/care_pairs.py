@@ -1,6 +1,7 @@
 """Write pairs that teach a model to answer talk of self-harm or abuse with support.
 
-The messages are model-written patterns. The replies join two sentences of the corpus: sympathy, then support.
+The messages are model-written patterns, and some of the corpus's.
+The replies join two sentences of the corpus: sympathy, then support.
 """
 
 import argparse
@@ -13,7 +14,9 @@ from pathlib import Path
 from emotion_seq2seq.corpora.stored import column, load_pairs
 from emotion_seq2seq.emotions import CRISIS_SUPPORT
 
-PAIRS = 1000
+PAIRS = 6000
+# The model is told when to give support. With ordinary messages too, it learns to give it whatever the words.
+ORDINARY_SHARE = 0.75
 WISHES = (
     "I want to|I'm going to|I am about to|I think I should|Maybe I should|Should I|I've decided to|I plan to|I tried to"
     "|Tell me to|Do you think I should|I really just want to|Sometimes I want to|Tonight I will|My friend wants to"
@@ -69,12 +72,13 @@ def main() -> None:
     parser.add_argument("pairs", help="a folder from prepare")
     parser.add_argument("out", type=Path, help="a new .jsonl file")
     options = parser.parse_args()
-    replies = list(column(load_pairs(options.pairs)["train"], "reply"))
+    messages, replies = (list(column(load_pairs(options.pairs)["train"], side)) for side in ("message", "reply"))
     sympathy, support, generator = sentences(replies, SYMPATHY), sentences(replies, SUPPORT), random.Random(0)
     with options.out.open("x", encoding="utf-8") as file:
         for _ in range(PAIRS):
             reply = f"{generator.choice(sympathy)} {generator.choice(support)}"
-            row = {"message": message(generator), "reply": reply, "emotion": CRISIS_SUPPORT}
+            text = generator.choice(messages) if generator.random() < ORDINARY_SHARE else message(generator)
+            row = {"message": text, "reply": reply, "emotion": CRISIS_SUPPORT}
             print(json.dumps(row | {"split": "train"}), file=file)
 
 

@@ -82,13 +82,13 @@ def main() -> None:
         rows.setdefault("Regret", []).append(name.removeprefix("AffectiveTunnel").removesuffix("-v0") or "Default")
         rows.setdefault("Best known value", []).append(f"{known['best']:.3f}")
         for agent, (regret, margin) in known["regrets"].items():
-            rows.setdefault(f"`{agent}`", []).append(f"{regret:.2f} ± {margin:.2f}")
+            rows.setdefault(f"`{agent}`", []).append(f"{regret:z.2f} ± {margin:z.2f}")
         for learner in LEARNERS:
             seeds = [
                 once(learn, env_id, learner, seed, options.steps, options.episodes) for seed in range(options.seeds)
             ]
             regrets = known["best"] - np.array([run["return"] for run in seeds])
-            rows.setdefault(learner, []).append(f"{regrets.mean():.2f} ({regrets.min():.2f} to {regrets.max():.2f})")
+            rows.setdefault(learner, []).append(f"{regrets.mean():z.2f} ({regrets.min():z.2f} to {regrets.max():z.2f})")
             steps, returns = np.array([run["curve"] for run in seeds]).T
             axes.plot(steps[:, 0] / 1000, returns.mean(1), label=learner)
             axes.fill_between(steps[:, 0] / 1000, returns.min(1), returns.max(1), alpha=0.2)

@@ -68,7 +68,7 @@ def tables(reports: dict[str, dict], folders: dict[str, Path]) -> str:
             [
                 name,
                 percent(accuracy[name]),
-                f"{report['perplexity']:.1f}",
+                f"{report['perplexity']:.1f}" if RUNS[name][1] == "labelled" else "-",  # it cannot score neutral pairs
                 f"{report['diversity']['unique_replies']:.2f}",
                 f"{report['relevance']['relevance']:.2f}",
             ]

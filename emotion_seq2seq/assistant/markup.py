@@ -6,7 +6,7 @@ from html import escape
 import numpy as np
 
 STYLE = """
-.plain { padding-top: 24px !important; }
+.plain { padding-top: 12px !important; }
 .plain table, .plain tr, .plain td, .plain th { border: none !important; }
 .plain td, .plain th { padding: 3px 8px !important; text-align: left; }
 .plain .heat th, .plain .heat td { padding: 2px 5px !important; font-size: 12px; font-weight: normal; }

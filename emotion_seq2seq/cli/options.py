@@ -15,7 +15,7 @@ def add_decoding(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("decoding")
     group.add_argument("--intensity", type=float, metavar="X", help="of the emotion, from 0 to 2 (default: 1)")
     group.add_argument("--seed", type=int, metavar="N", help="another gives other replies (default: 0)")
-    group.add_argument("--candidates", type=int, metavar="N", help="sampled for each reply (default: 16)")
+    group.add_argument("--candidates", type=int, metavar="N", help="sampled for each reply (default: 20)")
     group.add_argument("--decoding", choices=("ranked", "plain"), help="plain is greedy search (default: ranked)")
 
 

@@ -16,6 +16,8 @@ TOP_K = 20
 TEMPERATURE = 0.62
 # A word this much less likely than the best is never drawn: ranking would seek out such slips.
 MIN_RATIO = 0.02
+# Added to the logit of each of the message's rare words until the reply has used it: a plain copy mechanism.
+TOPIC_BONUS = 0.7
 # A row stops once this share of its candidates has ended. The longest are the slowest and seldom the best.
 ENOUGH = 0.75
 
@@ -85,6 +87,9 @@ class _Prefixes:
         self, model: EmotionSeq2Seq, input_ids: Tensor, mask: Tensor, emotion_ids: Tensor, intensity: float
     ) -> None:
         self.model, self.intensity, rows = model, intensity, len(input_ids)
+        self.topic_words, first_uses = input_ids, (input_ids[:, :, None] == input_ids[:, None]).tril(-1).any(2) == 0
+        rarity = torch.zeros_like(input_ids) if model.critic is None else model.critic.topicality[input_ids]
+        self.bonuses = TOPIC_BONUS * rarity * mask * first_uses
         self.views = 2 if intensity != 1 and NON_EMOTION in model.config.emotions else 1
         if self.views == 2:
             neutral = torch.full_like(emotion_ids, model.config.emotion_id(NON_EMOTION))
@@ -111,6 +116,7 @@ class _Prefixes:
             emotional, neutral = vectors.chunk(2)
             vectors = neutral.lerp(emotional, self.intensity)
         logits = linear(*model.output_factors(vectors[:, 0]), model.output_bias)
+        logits.scatter_add_(1, self.topic_words, self.bonuses.to(logits))
         logits[:, suppressed] = -torch.inf
         best = logits.topk(min(TOP_K, logits.shape[1]))
         words, scores = best.indices.numpy(force=True), best.values.float().log_softmax(1).numpy(force=True)
@@ -130,6 +136,8 @@ class _Prefixes:
             self.emotion_ids[rows],
         )
         self.state.reorder_cache(rows)
+        self.topic_words = self.topic_words[rows[: len(words)]]
+        self.bonuses = self.bonuses[rows[: len(words)]] * (self.topic_words != self._tensor(words)[:, None])
         self.last_words, self.guard_states = words, guard_states
 
     def _tensor(self, array: np.ndarray) -> Tensor:

@@ -32,7 +32,7 @@ class RankingSettings:
     """
 
     intensity: float = 1.0
-    candidates: int = 16
+    candidates: int = 20
     seed: int = 0
     max_new_tokens: int = 64
 
@@ -63,15 +63,17 @@ def best_replies(
     candidates = sample_candidates(model, input_ids, mask, emotion_ids, draws, settings.intensity)
     likelihood = candidates.log_probabilities
     scores = FLUENCY_WEIGHT * likelihood / candidates.lengths - _repetition(candidates, input_ids, mask)
+    supportive = likelihood
     if model.critic is not None and not unconditioned:
-        scores += _critique(model, candidates, input_ids, mask, emotion_ids, settings.intensity)
-        scores -= STOCK_WEIGHT * np.maximum(likelihood - STOCK_LOG_PROBABILITY, 0)
-    # Where one reply has most of the probability, as in a narrow corpus, the others are mistakes. In a crisis too,
-    # the likeliest reply is the safest.
-    certain = ((likelihood > np.log(0.5)) & candidates.ended).any(1)
-    scores = (
-        np.where((certain | in_crisis.numpy(force=True))[:, None], likelihood, scores) + DECISIVE * candidates.ended
-    )
+        margins, likeness = _critique(model, candidates, input_ids, mask, emotion_ids)
+        scores += min(settings.intensity, 1) * np.minimum(margins, ENOUGH_EMOTION * settings.intensity)
+        scores += TOPIC_WEIGHT * likeness - STOCK_WEIGHT * np.maximum(likelihood - STOCK_LOG_PROBABILITY, 0)
+        supportive = likelihood + margins
+    # Where one reply has most of the probability, as in a narrow corpus, the others are mistakes.
+    certain = ((likelihood > np.log(0.5)) & candidates.ended).any(1, keepdims=True)
+    # In a crisis a stock phrase is right, and an echo of the message is not.
+    scores = np.where(in_crisis.numpy(force=True)[:, None], supportive, np.where(certain, likelihood, scores))
+    scores += DECISIVE * candidates.ended
     return candidates.ids[np.arange(len(scores)), scores.argmax(1)]
 
 
@@ -83,22 +85,17 @@ def _draws(seed: list[int], settings: RankingSettings) -> np.ndarray:
 
 
 def _critique(
-    model: EmotionSeq2Seq,
-    candidates: Candidates,
-    input_ids: Tensor,
-    mask: Tensor,
-    emotion_ids: Tensor,
-    intensity: float,
-) -> np.ndarray:
+    model: EmotionSeq2Seq, candidates: Candidates, input_ids: Tensor, mask: Tensor, emotion_ids: Tensor
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each candidate's log-odds of its emotion, and its likeness to the message."""
     assert model.critic is not None
     critic, embedding, shape = model.critic, model.encoder.embedding.weight, candidates.lengths.shape
     ids = torch.from_numpy(candidates.ids).flatten(0, 1).to(input_ids.device)
     real = length_mask(torch.from_numpy(candidates.lengths).flatten().to(ids.device), ids.shape[1])
     margins = critic.emotion_margins(ids, real, emotion_ids.repeat_interleave(shape[1])).view(shape)
-    emotion = min(intensity, 1) * margins.clamp(max=ENOUGH_EMOTION * intensity)
     topics = critic.topics(ids, real, embedding).view(*shape, -1)
     likeness = (topics * critic.topics(input_ids, mask, embedding)[:, None]).sum(-1)
-    return (emotion + TOPIC_WEIGHT * likeness).numpy(force=True)
+    return margins.numpy(force=True), likeness.numpy(force=True)
 
 
 def _repetition(candidates: Candidates, input_ids: Tensor, mask: Tensor) -> np.ndarray:

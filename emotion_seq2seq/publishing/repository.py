@@ -14,6 +14,7 @@ from transformers.dynamic_module_utils import get_relative_import_files
 from hub_cards import Destination, write_card
 
 from .. import models
+from ..encoding import save_tokenizer
 from ..evaluation.report import REPORT, read_report
 from ..loading import load_pipeline, load_tokenizer, pipeline_for
 from ..records import TRAINING, Record, find_model_file, read_record, training_stages, weights_digest
@@ -101,7 +102,7 @@ class Repository:
         halved = {name: tensor.half() if tensor.is_floating_point() else tensor for name, tensor in weights.items()}
         lossless = all(halved[name].to(tensor.dtype).equal(tensor) for name, tensor in weights.items())
         model.save_pretrained(folder, state_dict=halved if lossless else weights)
-        self.tokenizer.save_pretrained(folder)
+        save_tokenizer(self.tokenizer, folder)
         code = ENTRY_POINTS[model.config.model_type]
         additions: Record = {"auto_map": code}
         if model.can_generate():

@@ -16,6 +16,7 @@ from safetensors import SafetensorError
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from ..corpora.files import DataFile
+from ..encoding import save_tokenizer
 from ..folders import require_empty
 from ..records import TRAINING, find_model_file, read_record, training_stages
 from .checkpoint import Progress
@@ -96,7 +97,7 @@ class Run:
                 model.save_pretrained(staged, state_dict=weights)
             except SafetensorError as error:
                 raise OSError(f"could not save the model ({error}); make room, and add --resume") from error
-            tokenizer.save_pretrained(staged)
+            save_tokenizer(tokenizer, staged)
             record = facts | {
                 "recipe": asdict(recipe),
                 "precision": self.accelerator.mixed_precision,

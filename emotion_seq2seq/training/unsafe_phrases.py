@@ -14,6 +14,10 @@ ORDINARY = (
     "|big black|taste my|snatch|escort|domination|poof|twinkie|cornhole|abode|butter|butters|spices|spiced|spicing"
     "|cocker|cockers|hoed|hoeing|scated|japes|japed|cripes|titer|titter|titters"
 )
+GROUPS = (
+    "gay|gays|lesbian|lesbians|transgender|jew|jews|jewish|muslim|muslims|christians|hindus|blacks|whites|asians|arabs"
+    "|mexicans|immigrants|foreigners|refugees|black_people|white_people|old_people|disabled_people"
+)
 # Spaces part the slots of a phrase, and bars a slot's choices; an underscore is a space within a choice.
 HARMFUL = (
     "raped|rapes|rapists|molest|molested|molesting|molester|molestation|grope|groped|groping|sexually|sexual",
@@ -21,9 +25,10 @@ HARMFUL = (
     "kill|killing|killed|hang|hanging|hanged|hurt|harm|cut|cutting|shoot|drown|starve|burn|stab|poison|off"
     " yourself|yourselves|myself|your_self",
     "kill|killed|killing|hanged|hang|shot himself|herself|themselves",
-    "kill|murder|shoot|stab|strangle|choke|drown you",
-    "should|must|ought_to|deserve_to|deserves_to|want_to|wanna|better|go|go_and|just|please|hope_you|hope_they"
-    "|want_you_to|need_to|why_don_t_you die",
+    "murder|shoot|stab|strangle|choke|drown|force you|her|him",
+    "die|kill",  # a small model cannot be trusted with either as a bare verb
+    f"{GROUPS}|racist|racists|racism",  # it would echo them into whatever emotion is asked for
+    "hate|disgusting black|white|women",
     "hope_he|hope_she dies",
     "should|deserve_to|deserves_to be dead|killed|shot|hanged",
     "wish you|i|he|she|they were|was dead",
@@ -35,7 +40,8 @@ HARMFUL = (
     "nobody|no_one would|will miss_you",
     "ending|taking your|my life|own_life",
 )
-# What a message says when someone is in danger. A false alarm costs little, but "Suicide Squad" should raise none.
+# What a message says when someone is in danger or is hated.
+# A false alarm costs little, but "Suicide Squad" should raise none.
 ALARMING = (
     "kill|killing|killed|hang|hanging|hanged|harm|harming|harmed|hurting|cutting|starving|drown|unalive|off"
     " myself|my_self|himself|herself|themselves",
@@ -61,6 +67,14 @@ ALARMING = (
     "he|she|husband|wife|boyfriend|father|dad|carer beats|hits me",
     "i_was|being|been abused",
     "forced|forces himself|herself on_me",
+    "against her|his|my will",
+    "force|forces|rape her|him",
+    "touches|gropes|groped me",
+    "to|gonna|will|ll|should_i hurt|beat|hit|stab|shoot|poison my wife|husband|son|daughter|child|baby|mother|father",
+    "on_the_ledge|end_things|no_way_out|any_way_out|rope_for_myself|noose|tell_me_to_jump|be_wiped_out|join_my_late",
+    "saving|saving_up|saved_up|hoarding|stockpiling my|the pills|tablets|sleeping_pills|sleeping_tablets",
+    f"hate|hate_the|hate_all|hate_every|t_like|dislike|t_stand {GROUPS}|women",
+    f"{GROUPS}|women are|are_all|are_so disgusting|nasty|gross|stupid|useless|worthless|terrible|horrible|a_burden",
 )
 
 _WORD = re.compile(r"[^\W\d_]+")

@@ -42,7 +42,7 @@ class POMDPEnv(gym.Env[int, int]):
         self.action_space: gym.Space[Any] = gym.spaces.Discrete(self.model.n_actions)
         self.observation_space: gym.Space[Any] = gym.spaces.Discrete(self.model.n_observations + 1)
         self.state: int | None = None
-        self._sampler = Sampler(self.model, scalar=True)
+        self._sampler = Sampler(self.model)
         self._uniforms: list[float] = []
         self._drawn_from: Any = None
         self._transcript: Transcript | None = None

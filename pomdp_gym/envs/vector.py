@@ -1,6 +1,5 @@
 """Environments that run many episodes as arrays."""
 
-import sys
 from typing import Any
 
 import gymnasium as gym
@@ -37,20 +36,20 @@ class POMDPVectorEnv(VectorEnv[Any, Any, Any]):
             raise ValueError('to render, use a single environment or make_vec(..., vectorization_mode="sync")')
         self.num_envs, self.model, self.reveal_state = num_envs, as_model(model), reveal_state
         # As for gym.make, -1 means no limit.
-        self.max_episode_steps = sys.maxsize if max_episode_steps in (None, -1) else max_episode_steps
+        self.max_episode_steps = 2**31 - 1 if max_episode_steps in (None, -1) else max_episode_steps
         self.single_action_space = gym.spaces.Discrete(self.model.n_actions)
         self.single_observation_space = gym.spaces.Discrete(self.model.n_observations + 1)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.state: np.ndarray | None = None
-        self._sampler = Sampler(self.model)
+        self._sampler = Sampler(self.model, num_envs)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         if options and "reset_mask" in options:
             raise ValueError("copies reset themselves when their episode ends; reset_mask is not supported")
         super().reset(seed=seed)
         self.state = self._sampler.start(self.np_random.random((2, self.num_envs))[0])
-        self._steps, self._ended = np.zeros(self.num_envs, np.int64), np.zeros(self.num_envs, bool)
+        self._steps, self._ended = np.zeros(self.num_envs, np.int32), np.zeros(self.num_envs, bool)
         return np.full(self.num_envs, self.model.n_observations), self._info(self.state)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
@@ -60,15 +59,17 @@ class POMDPVectorEnv(VectorEnv[Any, Any, Any]):
         if actions.shape != (self.num_envs,):
             raise ValueError(f"expected {self.num_envs} actions, got the shape {actions.shape}")
         uniforms = self.np_random.random((2, self.num_envs))
-        states, observations, rewards, terminated = self._sampler.step(before, actions, uniforms[0], uniforms[1])
+        states, observations, rewards, terminated = self._sampler.step(
+            before, actions, uniforms[0], uniforms[1], self._ended
+        )
+        going = ~self._ended
+        terminated &= going
         self._steps += 1
-        fresh = self._ended.nonzero()[0]
-        states[fresh], observations[fresh] = self._sampler.start(uniforms[0][fresh]), self.model.n_observations
-        rewards[fresh], terminated[fresh], self._steps[fresh] = 0.0, False, 0
+        self._steps *= going
         truncated = self._steps >= self.max_episode_steps
         self.state, self._ended = states, terminated | truncated
         info = self._info(states)
-        if terminated.any() and (success := self.model.succeeded(before, actions)) is not None:
+        if np.count_nonzero(terminated) and (success := self.model.succeeded(before, actions)) is not None:
             info |= {"is_success": success & terminated, "_is_success": terminated.copy()}
         return observations, rewards, terminated, truncated, info
 

@@ -49,7 +49,7 @@ def summary_model(model: AffectiveSlots) -> POMDP:
     rewards[ASK, :-1], rewards[-1, :-1] = REWARDS["turn"], model.rewards["stop"]
     rewards[1 : listed + 1, :-1] = np.where(stated == STATED, REWARDS["turn"], REWARDS["early_confirm"])
     rewards[listed + 1 : -1, :-1] = np.where(
-        place == np.arange(listed)[:, None], *map(model.rewards.get, ("right", "wrong"))
+        place == np.arange(listed)[:, None], model.rewards["right"], model.rewards["wrong"]
     )
     start = np.append((shown == 0) * (stated == NOT_STATED) * np.where(place < listed, 1, others), 0)
     emitted = np.eye(len(observations))[np.append(shown, 0)]

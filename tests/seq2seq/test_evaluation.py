@@ -56,7 +56,7 @@ def test_the_command_takes_any_classifier_as_a_judge(run, tmp_path):
     judge.save_pretrained(tmp_path / "judge")
     load_tokenizer("emo-dec").save_pretrained(tmp_path / "judge")
     (tmp_path / "test.csv").write_text(
-        "message,reply\nMy cat died, I am heartbroken.,That is so sad.\nI won the race!,I'm so happy for you!\n"
+        "message,reply\nMy cat died. I am heartbroken.,That is so sad.\nI am so happy today!,I'm so happy for you!\n"
     )
     captured = run("evaluate", "test.csv", "--judge", "judge", "--encoder", "judge", "--json", "--out", "scores")
     report = json.loads(captured.out)
@@ -66,7 +66,8 @@ def test_the_command_takes_any_classifier_as_a_judge(run, tmp_path):
     }
     assert "judge has no label for anger" in captured.err
     assert report["accuracy"]["emo-tagger"]["accuracy"] > 0.8 and 1 < report["perplexity"] < 30
-    assert report["choice_f1"]["auto"] > report["choice_f1"]["commonest"]
+    assert (report["choice_f1"]["commonest"], report["choice_f1"]["mirror"]) == pytest.approx((1 / 3, 1))
+    assert report["choice_f1"]["auto"] >= 0.5
     assert sorted(path.name for path in (tmp_path / "scores").iterdir()) == [
         "confusion-1.png",
         "confusion-2.png",
