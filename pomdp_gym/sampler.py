@@ -9,7 +9,7 @@ from scipy import sparse
 
 from .model import POMDP
 
-MOST_BUCKETS, MOST_GUIDE_ENTRIES = 2048, 2**21
+MOST_BUCKETS, MOST_GUIDE_ENTRIES = 512, 2**21
 
 
 class _Rows:
