@@ -16,7 +16,7 @@ TEXT_COLUMNS = ("message", "text", "prompt", "input", "sentence", "utterance", "
 def text_batches(options: argparse.Namespace) -> Iterator[list[str]]:
     """A file's first batch is read at once, so that a fault in it is told before a model loads."""
     if options.input == "-":
-        return _as_they_come(line.rstrip("\n") for line in read_lines("-", options.encoding))
+        return _as_they_come(read_texts(options))
     texts = read_texts(options) if options.input is not None else iter([checked(options.text)])
     batches = iter(lambda: list(islice(texts, LINES_PER_BATCH)), [])
     return chain(list(islice(batches, 1)), batches)

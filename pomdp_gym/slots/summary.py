@@ -104,7 +104,8 @@ def plan_slot(model: AffectiveSlots, **settings: Any) -> tuple[SlotPlan, dict[st
         reordered.append(vectors[..., [*order, *range(listed, places)]].reshape(len(vectors), -1))
         back = order.argsort()
         actions.append(np.array([ASK, *(1 + back), *(1 + listed + back), 2 * listed + 1])[policy.actions])
-    stacked, kept = np.vstack(reordered), _useful(np.vstack(reordered).reshape(-1, 4, places), listed)
+    stacked = np.vstack(reordered)
+    kept = _useful(stacked.reshape(-1, 4, places), listed)
     return SlotPlan(stacked[kept], np.concatenate(actions)[kept]), policy.info
 
 
