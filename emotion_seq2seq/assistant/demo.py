@@ -161,5 +161,7 @@ def _assistant_tab(demo: gr.Blocks, assistant: Assistant) -> None:
         dialogue.hear(text)
         return shown(dialogue, [*said, f"You: {text}"])
 
-    gr.on([demo.load, again.click], start, None, [talk, transcript, why, typed], **ONE_AT_A_TIME)
+    # Loading leaves the box alone: its update can arrive late, and wipe what the visitor has begun to type.
+    demo.load(lambda: start()[:-1], None, [talk, transcript, why], **ONE_AT_A_TIME)
+    again.click(start, None, [talk, transcript, why, typed], **ONE_AT_A_TIME)
     typed.submit(say, [talk, typed], [talk, transcript, why, typed], **ONE_AT_A_TIME)

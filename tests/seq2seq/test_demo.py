@@ -44,8 +44,12 @@ def visitors(address):
 
 
 def send(page, label, text):
-    page.get_by_label(label).fill(text)
-    page.get_by_label(label).press("Enter")
+    """Key by key, as a visitor does."""
+    box = page.get_by_label(label)
+    box.press_sequentially(text, delay=10)
+    expect(box).to_have_value(text)
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    box.press("Enter")
 
 
 def keep(page, name):
