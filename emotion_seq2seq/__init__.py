@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .assistant.dialogue import Assistant
-    from .loading import load_pipeline, load_tokenizer
-    from .models import EmotionSeq2Seq, EmotionSeq2SeqConfig, EmotionTagger, EmotionTaggerConfig
+    from .hub.classes import EmotionSeq2Seq, EmotionSeq2SeqConfig, EmotionTagger, EmotionTaggerConfig
+    from .hub.loading import load_pipeline, load_tokenizer
 
 __all__ = [
     "Assistant",
@@ -23,7 +23,7 @@ def __getattr__(name: str) -> Any:
     # Lazy, so that the command line's help does not wait for torch.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    home = "assistant.dialogue" if name == "Assistant" else "loading" if name.startswith("load_") else "models"
+    home = "assistant.dialogue" if name == "Assistant" else "hub.loading" if name.startswith("load_") else "hub.classes"
     return getattr(import_module(f".{home}", __name__), name)
 
 

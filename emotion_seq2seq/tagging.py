@@ -8,9 +8,8 @@ import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase, TextClassificationPipeline
 
 from .emotions import NON_EMOTION, normalise_label
-from .encoding import token_ids
-from .loading import load_pipeline
-from .models.pipeline_emotion_reply import warn_of_cuts
+from .encoding import NO_LIMIT, token_ids
+from .hub.loading import load_pipeline
 
 TOKENS_PER_BATCH = 4096
 
@@ -31,24 +30,28 @@ class Tagger:
         return cls(pipeline.model, pipeline.tokenizer)
 
     @torch.inference_mode()
-    def scores(self, texts: Sequence[str], tell_of_cuts: bool = False) -> np.ndarray:
+    def scores(self, texts: Sequence[str]) -> np.ndarray:
         """Probabilities, (texts, emotions)."""
         logits = torch.empty(len(texts), len(self.emotions))
         encoded = token_ids(self.tokenizer, texts)
         lengths = np.array([len(ids) for ids in encoded])
-        if tell_of_cuts:
-            limit = self.tokenizer.model_max_length
-            at_limit = [text for text, ids in zip(texts, encoded, strict=True) if len(ids) == limit]
-            warn_of_cuts(sum(len(ids) > limit for ids in token_ids(self.tokenizer, at_limit, limit + 1)), limit)
         # Equal lengths need no padding.
         for length in np.unique(lengths):
             rows = np.flatnonzero(lengths == length)
-            for batch in np.array_split(rows, -(-len(rows) * length // TOKENS_PER_BATCH)):
+            for batch in np.array_split(rows, min(len(rows), -(-len(rows) * length // TOKENS_PER_BATCH))):
                 input_ids = torch.from_numpy(np.array([encoded[row] for row in batch])).to(self.model.device)
                 output = self.model(input_ids=input_ids, attention_mask=torch.ones_like(input_ids))
                 logits[batch] = output.logits.float().cpu()
         multi_label = self.model.config.problem_type == "multi_label_classification"
         return (logits.sigmoid() if multi_label else logits.softmax(-1)).numpy()
+
+    def cuts(self, texts: Sequence[str]) -> list[bool]:
+        """Whether each text is too long to be read whole. Our own taggers read a million tokens."""
+        limit = min(self.tokenizer.model_max_length, NO_LIMIT - 1)
+        # A token is at least one of a character's four bytes.
+        return [
+            4 * len(text) >= limit and len(token_ids(self.tokenizer, [text], limit + 1)[0]) > limit for text in texts
+        ]
 
     def labels(self, scores: np.ndarray) -> list[str]:
         """The best emotion of each row, or non-emotion where it is under the threshold."""

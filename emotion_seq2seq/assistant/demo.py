@@ -9,7 +9,10 @@ import torch
 from pomdp_gym import AffectiveTunnel, Policy, perseus, update_belief
 from pomdp_gym.problems.user_model import NO_STRESS, STRESS
 
-from ..loading import load_reply_pipeline
+from ..hub.loading import load_reply_pipeline
+from ..replying.conversation import MAX_CHARACTERS as LONGEST_MESSAGE
+from ..replying.conversation import Conversation
+from ..safety.support import explanation
 from ..tagging import Tagger
 from . import markup
 from .dialogue import Assistant, Dialogue
@@ -51,7 +54,7 @@ def _panel(name: str) -> gr.HTML:
 
 def _replies_tab(pipeline: Any, tagger: Tagger) -> None:
     with gr.Row(equal_height=True):
-        message = gr.Textbox(label="Message", max_length=MAX_CHARACTERS, scale=4, submit_btn="Reply")
+        message = gr.Textbox(label="Message", max_length=LONGEST_MESSAGE, scale=4, submit_btn="Reply")
         intensity = gr.Slider(0, 2, 1, step=0.25, label="Intensity")
     with gr.Row():
         with gr.Column(scale=2):
@@ -61,15 +64,23 @@ def _replies_tab(pipeline: Any, tagger: Tagger) -> None:
     attention = _panel("attention")
 
     def answer(text: str, strength: float) -> tuple[str, str, str]:
-        if not (text := (text or "")[:MAX_CHARACTERS].strip()):
+        if not (text := (text or "")[:LONGEST_MESSAGE].strip()):
             return markup.lines(["Type a message first."]), "", ""
-        answers = [(one["emotion"], one["generated_text"]) for one in pipeline(text, intensity=strength)]
+        results = pipeline(text, intensity=strength)
+        if "risk" in results[0]:
+            return (
+                markup.lines([text]),
+                markup.lines([explanation(results[0]["risk"]), results[0]["generated_text"]]),
+                "",
+            )
+        notes = ["The model read only the end of this message."] if "truncated" in results[0] else []
+        answers = [(one["emotion"], one["generated_text"]) for one in results]
         found = dict(zip(tagger.emotions, tagger.scores([text])[0].tolist(), strict=True))
         maps = [
             markup.heat(f"{emotion}: {reply}", *_attention(pipeline, text, emotion, reply), is_open=not number)
             for number, (emotion, reply) in enumerate(answers)
         ]
-        return markup.lines([text]) + markup.bars(found), markup.labelled(answers), "".join(maps)
+        return markup.lines([text]) + markup.bars(found), markup.lines(notes) + markup.labelled(answers), "".join(maps)
 
     gr.on(
         [message.submit, intensity.release], answer, [message, intensity], [scores, replies, attention], **ONE_AT_A_TIME
@@ -80,7 +91,7 @@ def _replies_tab(pipeline: Any, tagger: Tagger) -> None:
 def _attention(pipeline: Any, message: str, emotion: str, reply: str) -> tuple[list[str], list[str], Any]:
     """The reply's tokens, the message's, and the weights that each of the first gave the second."""
     model, tokenizer = pipeline.model, pipeline.tokenizer
-    given, written = (pipeline.preprocess([text]).input_ids.to(model.device) for text in (message, reply))
+    given, written = (pipeline.reply_model.input_ids([Conversation(text)]) for text in (message, reply))
     emotion_ids = given.new_tensor([model.config.emotion_id(emotion)])
     weights = model(given, emotion_ids=emotion_ids, labels=written, output_attentions=True).cross_attentions[0][0, 0]
     rows, columns = ([tokenizer.decode([token]) for token in ids[0].tolist()] for ids in (written, given))

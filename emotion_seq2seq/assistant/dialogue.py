@@ -10,7 +10,7 @@ from pomdp_gym.slots.belief import SlotsBelief
 from pomdp_gym.slots.model import CONFIRM, OK, STOP, VERBS, AffectiveSlots
 from pomdp_gym.slots.summary import SlotPlan, plan_slot
 
-from ..loading import load_reply_pipeline
+from ..hub.loading import load_reply_pipeline
 from ..tagging import Tagger
 from .clauses import ClauseWriter
 from .reading import Reading, read_turn

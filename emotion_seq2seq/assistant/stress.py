@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..emotions import SYNONYMS
+from ..emotions import APOLOGY, EMOTIONS, SYNONYMS, valence
 from ..tagging import Tagger
 
-SIGNS = {"anger": 1, "disgust": 1, "fear": 1, "sadness": 1, "joy": -1, "love": -1, "thankfulness": -1}
+SIGNS = {name: -valence(name) for name in EMOTIONS if name != APOLOGY}
 # Tuned on validation texts, and just above what a bare answer such as "no" scores.
 MARGIN = 0.025
 
@@ -19,7 +19,8 @@ class StressReader:
         self.tagger = tagger
         self.signs = np.array([SIGNS.get(SYNONYMS.get(name, name), 0) for name in tagger.emotions])
         if self.signs.max() <= 0:
-            raise ValueError("the tagger has none of the emotions that show stress: anger, disgust, fear, sadness")
+            wanted = ", ".join(name for name, sign in SIGNS.items() if sign > 0)
+            raise ValueError(f"the tagger has none of the emotions that show stress: {wanted}")
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         return self.tagger.scores(texts) @ self.signs > MARGIN

@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
 import argparse
+import tomllib
+from pathlib import Path
 from typing import Any
 
 DECODING = ("decoding", "intensity", "candidates", "seed")
@@ -15,12 +17,34 @@ def add_decoding(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("decoding")
     group.add_argument("--intensity", type=float, metavar="X", help="of the emotion, from 0 to 2 (default: 1)")
     group.add_argument("--seed", type=int, metavar="N", help="another gives other replies (default: 0)")
-    group.add_argument("--candidates", type=int, metavar="N", help="sampled for each reply (default: 20)")
+    group.add_argument("--candidates", type=int, metavar="N", help="the beam's width (default: 4)")
     group.add_argument("--decoding", choices=("ranked", "plain"), help="plain is greedy search (default: ranked)")
 
 
 def decoding(options: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(options, name) for name in DECODING if getattr(options, name) is not None}
+
+
+def add_safety(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("safety")
+    group.add_argument("--no-risk-screen", action="store_true", help="answer even talk of self-harm, danger or abuse")
+    group.add_argument("--no-reply-filter", action="store_true", help="show even hostile, callous or obscene replies")
+    group.add_argument("--support-texts", type=Path, metavar="FILE", help="TOML with texts in place of the fixed ones")
+
+
+def safety(options: argparse.Namespace) -> dict[str, Any]:
+    """Only the settings that were given, as the others are the model's."""
+    settings: dict[str, Any] = {}
+    if options.no_risk_screen:
+        settings["risk_screen"] = False
+    if options.no_reply_filter:
+        settings["reply_filter"] = False
+    if options.support_texts:
+        try:
+            settings["support_texts"] = tomllib.loads(options.support_texts.read_text(encoding="utf-8-sig"))
+        except ValueError as error:
+            raise ValueError(f"{options.support_texts} is not TOML in UTF-8: {error}") from error
+    return settings
 
 
 def device(options: argparse.Namespace) -> str | None:

@@ -5,7 +5,7 @@ import csv
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -29,8 +29,11 @@ def check_target(options: argparse.Namespace) -> None:
 
 
 @contextmanager
-def writer(options: argparse.Namespace) -> Iterator[Write]:
-    """A function that takes rows, and the same as lines for a person, and writes one of the two at once."""
+def writer(options: argparse.Namespace, flags: Sequence[str]) -> Iterator[Write]:
+    """A function that takes rows, and the same as lines for a person, and writes one of the two at once.
+
+    `flags` are keys that only some rows have. A table has a last column for each.
+    """
     ending = options.out.suffix.lower() if options.out and not (options.json or options.csv) else ""
     as_csv, as_json = options.csv or ending == ".csv", options.json or ending in (".json", ".jsonl")
     # Excel reads a file as UTF-8 only if it has the byte-order mark.
@@ -41,10 +44,11 @@ def writer(options: argparse.Namespace) -> Iterator[Write]:
         def write(rows: list[Row], lines: list[str]) -> None:
             nonlocal has_header
             if as_csv:
+                cells = [_cells(row, flags) for row in rows]
                 if rows and not has_header:
-                    table.writerow(_cells(rows[0], dict.keys))
+                    table.writerow(map(_as_text, cells[0]))
                     has_header = True
-                table.writerows(_cells(row, dict.values) for row in rows)
+                table.writerows(map(_as_text, row.values()) for row in cells)
             else:
                 file.writelines(f"{line}\n" for line in (map(json.dumps, rows) if as_json else lines))
             file.flush()
@@ -52,7 +56,14 @@ def writer(options: argparse.Namespace) -> Iterator[Write]:
         yield write
 
 
-def _cells(row: Row, part: Callable[[Row], Any]) -> list[Any]:
-    """The row's keys or values, with `scores` spread out. A spreadsheet shows what follows an apostrophe as text."""
-    cells = [*part({name: value for name, value in row.items() if name != "scores"}), *part(row.get("scores", {}))]
-    return [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in cells]
+def _cells(row: Row, flags: Sequence[str]) -> Row:
+    """The row with `scores` spread out, and with every flag."""
+    plain = {name: value for name, value in row.items() if name != "scores" and name not in flags}
+    return plain | row.get("scores", {}) | {flag: row.get(flag, "") for flag in flags}
+
+
+def _as_text(cell: Any) -> Any:
+    """A spreadsheet shows what follows an apostrophe as text. A conversation is written as JSON."""
+    if isinstance(cell, list):
+        return json.dumps(cell, ensure_ascii=False)
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

@@ -46,12 +46,12 @@ def _publish(options: argparse.Namespace) -> None:
     kind = "space" if options.space else "model"
     destination = Destination(options.repo_id, options.to, options.public, repo_type=kind)
 
-    from ..publishing.repository import Repository
-    from ..publishing.space import publish_space
+    from ..hub.loading import load_pipeline
+    from ..hub.repository import Repository
+    from ..hub.space import publish_space
 
-    repository = Repository.load(
-        options.model, evaluation=options.evaluation, licence=options.license, examples=options.example
-    )
+    model = load_pipeline(options.model, device="cpu").model
+    repository = Repository(model, evaluation=options.evaluation, licence=options.license, examples=options.example)
     print(publish_space(repository, destination) if options.space else repository.publish(destination))
 
 

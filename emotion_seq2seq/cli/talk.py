@@ -1,19 +1,22 @@
 """The commands that use a trained model: `reply`, `tag` and `chat`."""
 
 import argparse
-import logging
 import sys
 from contextlib import suppress
 from typing import Any
 
-from ..emotions import NON_EMOTION
+from ..emotions import ALL, AUTO, NON_EMOTION
+from ..safety.support import explanation
 from . import options as shared
 from . import output
 from .texts import checked, text_batches
 
-logger = logging.getLogger(__name__)
-
-CHAT_HELP = "Type a message. /joy, /anger, ..., /auto or /all sets the emotion; /quit or Ctrl-D leaves."
+CHAT_HELP = (
+    "Type a message. A slash and an emotion's name, /auto or /all sets the emotion; /new forgets the conversation; "
+    "/quit or Ctrl-D leaves."
+)
+FLAGS = ("risk", "withheld", "truncated")
+REMEMBERED_MESSAGES = 16
 
 
 def add_commands(commands: Any) -> None:
@@ -26,8 +29,8 @@ def add_commands(commands: Any) -> None:
         given.add_argument("--input", metavar="FILE", help="a text per line, or a table; - is standard input")
         shared.add_reading(parser)
         output.add_options(parser)
-    for parser in (reply, chat):
-        parser.add_argument("--emotion", metavar="NAME", help="an emotion, auto, or all (the default)")
+    for parser, default in ((reply, ALL), (chat, AUTO)):
+        parser.add_argument("--emotion", metavar="NAME", help=f"an emotion, auto or all (default: {default})")
         parser.add_argument(
             "--emotion-map",
             type=shared.assignments,
@@ -35,6 +38,7 @@ def add_commands(commands: Any) -> None:
             help="for auto: the reply's emotion for a message's, such as fear=love",
         )
         shared.add_decoding(parser)
+        shared.add_safety(parser)
     for parser, run, model in ((reply, _reply, "emo-dec"), (tag, _tag, "emo-tagger"), (chat, _chat, "emo-dec")):
         shared.add_model(parser, model)
         parser.set_defaults(run=run)
@@ -43,12 +47,13 @@ def add_commands(commands: Any) -> None:
 def _reply(options: argparse.Namespace) -> None:
     output.check_target(options)
     batches = text_batches(options)
-    pipeline, emotions = _reply_pipeline(options)
-    with output.writer(options) as write:
+    pipeline, emotions = _reply_pipeline(options, ALL)
+    with output.writer(options, FLAGS) as write:
         for messages in batches:
             answers = pipeline(messages, emotion=emotions)
             rows = [
                 {"message": message, "emotion": reply["emotion"], "reply": reply["generated_text"]}
+                | {flag: reply[flag] for flag in FLAGS if flag in reply}
                 for message, replies in zip(messages, answers, strict=True)
                 for reply in replies
             ]
@@ -62,16 +67,20 @@ def _tag(options: argparse.Namespace) -> None:
     from ..tagging import Tagger
 
     tagger = Tagger.load(options.model, shared.device(options))
-    with output.writer(options) as write:
+    with output.writer(options, ["truncated"]) as write:
         for texts in batches:
-            scores, rows, lines = tagger.scores(texts, tell_of_cuts=True), [], []
-            for text, label, row in zip(
-                texts, tagger.labels(scores), scores.astype(float).round(4).tolist(), strict=True
-            ):
-                emotion, named = label if text.strip() else NON_EMOTION, dict(zip(tagger.emotions, row, strict=True))
+            scores = tagger.scores(texts)
+            rounded = scores.astype(float).round(4).tolist()
+            rows, lines = [], []
+            for text, label, row, is_cut in zip(texts, tagger.labels(scores), rounded, tagger.cuts(texts), strict=True):
+                emotion = label if text.strip() else NON_EMOTION
+                named = dict(zip(tagger.emotions, row, strict=True))
                 best = sorted(named, key=named.__getitem__, reverse=True)[:3]
-                rows.append({"text": text, "emotion": emotion, "scores": named})
-                lines.append(f"{emotion}\t" + ", ".join(f"{name} {named[name]:.2f}" for name in best))
+                listed = ", ".join(f"{name} {named[name]:.2f}" for name in best)
+                rows.append(
+                    {"text": text, "emotion": emotion, "scores": named} | ({"truncated": True} if is_cut else {})
+                )
+                lines.append(f"{emotion}\t{listed}" + "\t(only its beginning was read)" * is_cut)
             write(rows, lines)
 
 
@@ -79,31 +88,51 @@ def _chat(options: argparse.Namespace) -> None:
     with suppress(ImportError):
         import readline  # noqa: F401 - gives input() editing and history
 
-    pipeline, emotions = _reply_pipeline(options)
-    print(CHAT_HELP, "Each reply sees only the last message.", file=sys.stderr)
+    pipeline, emotions = _reply_pipeline(options, AUTO)
+    print(CHAT_HELP, file=sys.stderr)
+    messages: list[dict[str, str]] = []
     with suppress(EOFError):
         while (line := input("> " if sys.stdin.isatty() else "").strip()) not in ("/quit", "/exit"):
             try:
                 if line.startswith("/"):
                     command, _, line = line.partition(" ")
-                    emotions = pipeline.emotion_names(command[1:])
+                    if command == "/new":
+                        messages = []
+                    else:
+                        emotions = pipeline.emotion_names(command[1:])
                 if line:
-                    print(*_reply_lines(pipeline(checked(line), emotion=emotions)), sep="\n", flush=True)
+                    messages = _chat_turn(pipeline, [*messages, {"role": "user", "content": checked(line)}], emotions)
             except ValueError as error:
                 print(error, file=sys.stderr)
 
 
-def _reply_pipeline(options: argparse.Namespace) -> tuple[Any, list[str]]:
-    from ..loading import load_reply_pipeline
+def _chat_turn(pipeline: Any, messages: list[dict[str, str]], emotions: list[str]) -> list[dict[str, str]]:
+    """Print the replies, and return the conversation to remember, with the first of them."""
+    replies = pipeline(messages, emotion=emotions)
+    print(*_reply_lines(replies), sep="\n", flush=True)
+    return [*messages, {"role": "assistant", "content": replies[0]["generated_text"]}][-REMEMBERED_MESSAGES:]
 
-    settings = {"device": shared.device(options), "emotion_map": options.emotion_map} | shared.decoding(options)
-    pipeline = load_reply_pipeline(options.model, **settings)
-    emotions = pipeline.emotion_names(options.emotion or ("auto" if options.emotion_map else "all"))
+
+def _reply_pipeline(options: argparse.Namespace, default_emotion: str) -> tuple[Any, list[str]]:
+    settings = shared.decoding(options) | shared.safety(options)
+
+    from ..hub.loading import load_reply_pipeline
+
+    device = shared.device(options)
+    pipeline = load_reply_pipeline(options.model, device=device, emotion_map=options.emotion_map, **settings)
+    if options.emotion_map:
+        default_emotion = AUTO
+    elif not pipeline.model.config.auto_emotions:
+        default_emotion = ALL
+    emotions = pipeline.emotion_names(options.emotion or default_emotion)
     pipeline([], emotion=emotions)  # refuses bad settings before any output is made
     return pipeline, emotions
 
 
-def _reply_lines(replies: list[dict[str, str]]) -> list[str]:
+def _reply_lines(replies: list[dict[str, Any]]) -> list[str]:
+    """A line for each reply; a support text stands once, on one line with its reason."""
+    if "risk" in replies[0]:
+        return [f"[{explanation(replies[0]['risk'])}] {replies[0]['generated_text']}"]
     width = max(len(reply["emotion"]) for reply in replies)
     names = [f"{reply['emotion']:<{width}}  " * (len(replies) > 1) for reply in replies]
     return [f"{name}{reply['generated_text']}".rstrip() for name, reply in zip(names, replies, strict=True)]

@@ -10,6 +10,8 @@ from datasets import Dataset
 from tqdm.auto import tqdm
 
 from ..emotions import SYNONYMS
+from ..replying.choosing import choose_emotions
+from ..replying.conversation import Conversation
 from ..tagging import Tagger
 from . import load_metric
 
@@ -26,7 +28,11 @@ def answer_all(pipeline: Any, messages: Sequence[str], **decoding: Any) -> list[
     for start in tqdm(range(0, len(messages), MESSAGES_AT_ONCE), "reply", unit_scale=MESSAGES_AT_ONCE, leave=False):
         batch = list(messages[start : start + MESSAGES_AT_ONCE])
         for message, answers in zip(batch, pipeline(batch, emotion="all", **decoding), strict=True):
-            rows += [{"message": message, "emotion": one["emotion"], "reply": one["generated_text"]} for one in answers]
+            # A support text is not the model's reply.
+            written = [one for one in answers if "risk" not in one]
+            rows += [{"message": message, "emotion": one["emotion"], "reply": one["generated_text"]} for one in written]
+    if not rows:
+        raise ValueError("the risk screen answered every message, which leaves no reply to score")
     return rows
 
 
@@ -65,13 +71,15 @@ def score_pairs(pipeline: Any, pairs: Dataset, tagger: Tagger) -> dict[str, Any]
     scores = {"pairs": len(sample)} | load_metric("reply_perplexity").compute(
         messages=messages, replies=replies, emotions=emotions, model=model, tokenizer=pipeline.tokenizer
     )
-    messages = [row["message"] for row in rows if row["emotion"] in config.expressed_emotions]
-    truth = [row["emotion"] for row in rows if row["emotion"] in config.expressed_emotions]
-    if model.critic is None or not truth:
+    rows = [row for row in rows if row["fitting"] and row["emotion"] in config.auto_emotions]
+    if not rows:
         return scores
-    batches = (pipeline.preprocess(messages[start : start + 256]) for start in range(0, len(messages), 256))
+    messages = [row["message"] for row in rows]
+    truth = [row["emotion"] for row in rows]
+    conversations = [Conversation(row["message"], tuple(row["history"])) for row in rows]
+    batches = (conversations[start : start + 256] for start in range(0, len(conversations), 256))
     choices = {
-        "auto": [name for batch in batches for name in model.choose_emotions(**batch.to(model.device))],
+        "auto": [name for batch in batches for name in choose_emotions(pipeline.reply_model, batch, {})],
         "commonest": [Counter(truth).most_common(1)[0][0]] * len(truth),
         "mirror": [tagger.emotions[index] for index in tagger.scores(messages).argmax(1)],
     }

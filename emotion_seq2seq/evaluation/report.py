@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..records import read_record
+from ..hub.records import read_record
 
 FORMAT_VERSION = 1
 REPORT = "evaluation.json"

@@ -11,8 +11,8 @@ from ..corpora.files import DEFAULTS, ReadOptions
 from ..corpora.pairs import prepare_pairs
 from ..corpora.stored import is_prepared, load_pairs, spread_sample
 from ..folders import public_name, require_empty
-from ..loading import load_pipeline
-from ..records import weights_digest
+from ..hub.loading import load_pipeline
+from ..hub.records import weights_digest
 from ..tagging import Tagger
 from ..training.labelling import label_pairs
 from .replies import answer_all, score_pairs, score_replies
@@ -44,7 +44,7 @@ def evaluate_model(
         require_empty(out)
     pipeline, replies = load_pipeline(model, device=device), []
     report: dict[str, Any] = {"model": public_name(model), "data": [public_name(source) for source in data]}
-    report["weights"] = weights_digest(pipeline.model)
+    report["weights"] = weights_digest(pipeline.model.state_dict())
     if not pipeline.model.can_generate():
         if not data:
             raise ValueError(f"{model} is a tagger; give files of labelled texts to score it on")

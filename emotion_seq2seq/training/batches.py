@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, count, islice
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,17 +14,23 @@ from ..encoding import token_ids
 class TokenizedTexts:
     """The ids of many texts, end to end in one array."""
 
-    def __init__(self, texts: Iterable[str], tokenizer: PreTrainedTokenizerBase, max_length: int) -> None:
+    def __init__(self, rows: Iterable[list[int]], tokenizer: PreTrainedTokenizerBase) -> None:
         self.pad_token_id = tokenizer.pad_token_id
         kind = np.uint16 if len(tokenizer) <= 2**16 else np.int32
         ids, lengths = [np.empty(0, kind)], [np.empty(0, np.int32)]
-        texts = iter(texts)
-        while chunk := list(islice(texts, 10_000)):
-            rows = token_ids(tokenizer, chunk, max_length)
-            ids.append(np.fromiter(chain.from_iterable(rows), kind))
-            lengths.append(np.fromiter(map(len, rows), np.int32))
-        self.ids, self.lengths = np.concatenate(ids), np.concatenate(lengths)
+        for chunk in _chunks(rows):
+            ids.append(np.fromiter(chain.from_iterable(chunk), kind))
+            lengths.append(np.fromiter(map(len, chunk), np.int32))
+        self.ids = np.concatenate(ids)
+        self.lengths = np.concatenate(lengths)
         self.starts = np.cumsum(self.lengths, dtype=np.int64) - self.lengths
+
+    @classmethod
+    def of_texts(cls, texts: Iterable[str], tokenizer: PreTrainedTokenizerBase, max_length: int) -> "TokenizedTexts":
+        return cls((ids for chunk in _chunks(texts) for ids in token_ids(tokenizer, chunk, max_length)), tokenizer)
+
+    def __getitem__(self, row: int) -> list[int]:
+        return self.ids[self.starts[row] : self.starts[row] + self.lengths[row]].tolist()
 
     def token_counts(self, vocab_size: int) -> np.ndarray:
         # In parts, as bincount copies its input to 64 bits.
@@ -35,6 +42,11 @@ class TokenizedTexts:
         mask = places < self.lengths[rows, None]
         ids = np.where(mask, self.ids.take(self.starts[rows, None] + places, mode="clip"), self.pad_token_id)
         return torch.from_numpy(ids.astype(np.int64)).to(device), torch.from_numpy(mask).long().to(device)
+
+
+def _chunks(items: Iterable[Any]) -> Iterator[list[Any]]:
+    items = iter(items)
+    return iter(lambda: list(islice(items, 10_000)), [])
 
 
 def batches_by_length(rows: np.ndarray, lengths: np.ndarray, sizes: np.ndarray, batch_size: int) -> list[np.ndarray]:

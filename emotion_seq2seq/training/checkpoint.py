@@ -10,7 +10,9 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
-FORMAT_VERSION = 1
+from ..models.migrations import upgrade_weights
+
+FORMAT_VERSION = 2
 
 
 @dataclass
@@ -67,8 +69,9 @@ def load_checkpoint(
         for key in file.keys():  # noqa: SIM118 - not a mapping
             group, name = key.split("/", 1)
             groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
-    model.load_state_dict(groups.pop("weights"))
-    best = groups.pop("best", {})
+    current = model.state_dict()
+    model.load_state_dict(upgrade_weights(groups.pop("weights"), current))
+    best = upgrade_weights(groups.pop("best"), current) if "best" in groups else {}
     state = {int(index): members for index, members in groups.items()}
     optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
     return Progress(**json.loads(metadata["progress"])), best

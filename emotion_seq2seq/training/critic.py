@@ -6,9 +6,10 @@ import numpy as np
 import torch
 from scipy import optimize, sparse, special
 
-from ..models import EmotionSeq2Seq
-from ..models.modeling_critic import ReplyCritic
-from ..models.modeling_phrases import PhraseTable
+from ..emotions import CRISIS_SUPPORT, NON_EMOTION
+from ..models.critic import ReplyCritic
+from ..models.phrase_table import PhraseTable
+from ..models.seq2seq import EmotionSeq2Seq
 from .batches import batches_by_length
 from .pair_examples import PairExamples
 from .phrases import index_phrases
@@ -18,7 +19,6 @@ MAX_REPLIES, MAX_MESSAGES = 300_000, 60_000
 PHRASE_PENALTY, CHOOSER_PENALTY = 0.1, 30.0
 # 0 would nearly always choose the commonest emotion, and 1 would choose disgust as readily as joy.
 CHOOSER_BALANCE = 0.5
-TOPICAL_FREQUENCY = 3e-4
 # Fine-tuning on fewer pairs than this adjusts a model's critic, as they could not replace what it knows.
 ENOUGH_PAIRS = 20_000
 
@@ -31,12 +31,18 @@ def add_critic(model: EmotionSeq2Seq, examples: PairExamples, seen: int) -> None
     if critic is None or not is_small:
         table = _fit_phrases(model, examples, rows)
         model.config.critic_phrases = len(table.keys)
+        model.config.auto_emotions = _auto_emotions(model, examples)
         critic = ReplyCritic(model.config)
-        counts = examples.replies.token_counts(model.config.vocab_size)
         critic.phrases = table
-        critic.topicality.copy_(torch.from_numpy(TOPICAL_FREQUENCY / (TOPICAL_FREQUENCY + counts / counts.sum())))
     _fit_chooser(model, critic, examples, rows)
     model.critic = critic.to(model.device)
+
+
+def _auto_emotions(model: EmotionSeq2Seq, examples: PairExamples) -> list[str]:
+    """A calm reply is a choice only where the corpus says which emotion fits: a tagger finds most replies calm."""
+    calls_for_calm = not examples.fitting.all()
+    left_out = (CRISIS_SUPPORT,) if calls_for_calm else (CRISIS_SUPPORT, NON_EMOTION)
+    return [name for name in model.config.emotions if name not in left_out]
 
 
 def _fit_phrases(model: EmotionSeq2Seq, examples: PairExamples, rows: np.ndarray) -> PhraseTable:
@@ -57,9 +63,10 @@ def _fit_phrases(model: EmotionSeq2Seq, examples: PairExamples, rows: np.ndarray
 
 @torch.no_grad()
 def _fit_chooser(model: EmotionSeq2Seq, critic: ReplyCritic, examples: PairExamples, rows: np.ndarray) -> None:
-    choices = model.config.expressed_emotions
+    choices = model.config.auto_emotions
     labels = np.array([choices.index(name) if name in choices else -1 for name in model.config.emotions])
-    rows, lengths = rows[labels[examples.emotion_ids[rows]] >= 0][:MAX_MESSAGES], examples.messages.lengths
+    rows = rows[(labels[examples.emotion_ids[rows]] >= 0) & examples.fitting[rows]][:MAX_MESSAGES]
+    lengths = examples.messages.lengths
     if not len(rows):
         return
     batches = batches_by_length(rows, lengths, lengths, 4096)

@@ -8,8 +8,8 @@ from datasets import DatasetDict
 from torch import nn
 
 from ..corpora.stored import value_counts
-from ..emotions import CRISIS_SUPPORT, EMOTIONS, NON_EMOTION, SYNONYMS
-from ..models import EmotionSeq2Seq
+from ..emotions import CRISIS_SUPPORT, EMOTIONS, NON_EMOTION, SYNONYMS, expressed
+from ..models.seq2seq import EmotionSeq2Seq
 
 logger = logging.getLogger(__name__)
 
@@ -24,11 +24,12 @@ def in_order(names: set[str]) -> list[str]:
 
 
 def adopt_emotions(model: EmotionSeq2Seq, names: set[str]) -> None:
-    """Ready a trained model for a corpus's labels. Labels that it lacks replace the emotions that the corpus lacks."""
+    """Ready a trained model for a corpus's labels. It keeps its emotions, unless the corpus has none of them."""
     known = list(model.config.emotions)
     if names <= set(known):
         return
-    kept = set(known) & set(SPECIAL) if names - {*known, *SPECIAL} else set(known)
+    is_new_scheme = names.isdisjoint(expressed(known)) and not names <= set(SPECIAL)
+    kept = set(known) & set(SPECIAL) if is_new_scheme else set(known)
     model.config.emotions = in_order(names | kept)
     starts = (
         [one for one in (name, SYNONYMS.get(name), NON_EMOTION, known[0]) if one in known]
@@ -38,7 +39,9 @@ def adopt_emotions(model: EmotionSeq2Seq, names: set[str]) -> None:
     for owner, name in ((model.encoder, "emotion_tokens"), (model.decoder, "emotion_gates")):
         if hasattr(owner, name):
             setattr(owner, name, nn.Embedding.from_pretrained(getattr(owner, name).weight[rows].detach(), freeze=False))
-    model.critic, model.config.critic_phrases = None, 0
+    model.critic = None
+    model.config.critic_phrases = 0
+    model.config.auto_emotions = []
 
 
 def tell_of_scarcity(pairs: DatasetDict, counts: Counter[str], start: EmotionSeq2Seq | None) -> None:

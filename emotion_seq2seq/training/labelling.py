@@ -11,7 +11,7 @@ from datasets import DatasetDict
 from tqdm.auto import tqdm
 
 from ..corpora.stored import value_counts
-from ..emotions import CRISIS_SUPPORT, NON_EMOTION
+from ..emotions import APOLOGY, CRISIS_SUPPORT, NON_EMOTION
 from ..tagging import Tagger
 
 logger = logging.getLogger(__name__)
@@ -56,4 +56,4 @@ def label_pairs(pairs: DatasetDict, load_tagger: Callable[[], Tagger], relabel: 
 
 def _without_sympathy(reply: str, label: str) -> str:
     """GoEmotions has "sorry to hear that" as remorse, and a model that learns so answers guilt with condolences."""
-    return NON_EMOTION if label == "guilt" and _SYMPATHY.search(reply) else label
+    return NON_EMOTION if label == APOLOGY and _SYMPATHY.search(reply) else label

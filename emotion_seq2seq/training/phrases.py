@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from scipy import optimize, sparse
 
-from ..models import EmotionTagger
-from ..models.modeling_phrases import NO_PHRASE, PhraseTable
+from ..models.phrase_table import NO_PHRASE, PhraseTable
+from ..models.tagger import EmotionTagger
 from .tagger_examples import UNLABELLED, TaggerExamples
 
 PENALTY = 5.0  # on half the squared weights, against the summed squared hinge loss

@@ -82,6 +82,31 @@ REPLY_RECIPES = {
         balance=0.25,
         store_half=True,
     ),
+    # emo-dec's: for a corpus whose replies take up their messages' words.
+    "copying": Recipe(
+        model={
+            "embedding_size": 256,
+            "hidden_size": 384,
+            "encoder_layers": 1,
+            "bidirectional": True,
+            "tie_output": True,
+            "copies": True,
+            "history_turns": 3,
+            "dropout": 0.25,
+            "token_dropout": 0.08,
+        },
+        loop=LoopSettings(
+            batch_size=1536,
+            learning_rate=3e-3,
+            epochs=7,
+            min_steps=1000,
+            weight_decay=0.08,
+            rate_scales={"embedding": 0.3},
+            validate_every=1000,
+        ),
+        vocab_size=8192,
+        store_half=True,
+    ),
     "paper": Recipe(
         model={"embedding_size": 300, "hidden_size": 600, "encoder_layers": 2},
         loop=LoopSettings(batch_size=2048, learning_rate=1e-4, epochs=10, decay=False, validate_every=2000),

@@ -18,7 +18,8 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from ..corpora.files import DataFile
 from ..encoding import save_tokenizer
 from ..folders import require_empty
-from ..records import TRAINING, find_model_file, read_record, training_stages
+from ..hub.records import TRAINING, find_model_file, read_record, training_stages
+from ..models.base import EmotionPreTrainedModel
 from .checkpoint import Progress
 from .recipes import Recipe
 
@@ -88,6 +89,8 @@ class Run:
     ) -> None:
         """Save the model with a record of its training, and remove the work folder with its copy of the data."""
         if self.accelerator.is_main_process:
+            if isinstance(model, EmotionPreTrainedModel):
+                model.adopt_tokenizer(tokenizer)
             weights = {
                 name: tensor.half() if recipe.store_half and tensor.is_floating_point() else tensor
                 for name, tensor in model.state_dict().items()

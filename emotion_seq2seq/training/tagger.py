@@ -17,9 +17,9 @@ from ..corpora.files import DEFAULTS, ReadOptions, find_files
 from ..corpora.labelled import read_labelled
 from ..corpora.stored import load_pairs, spread_sample
 from ..folders import public_name
-from ..loading import load_config, load_tokenizer
-from ..models import EmotionTagger, EmotionTaggerConfig
-from ..models.modeling_common import resolve_model_name
+from ..hub.classes import EmotionTagger, EmotionTaggerConfig
+from ..hub.loading import load_config, load_tokenizer
+from ..hub.names import resolve_model_name
 from ..tagging import Tagger
 from .calibration import calibrate_threshold
 from .loop import fit, make_accelerator

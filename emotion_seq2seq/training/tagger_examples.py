@@ -50,7 +50,7 @@ class TaggerExamples:
         unlabelled: Sequence[str] = (),
         teacher_logits: torch.Tensor | None = None,
     ) -> None:
-        self.texts = TokenizedTexts([*rows["text"][:], *unlabelled], tokenizer, tokenizer.model_max_length)
+        self.texts = TokenizedTexts.of_texts([*rows["text"][:], *unlabelled], tokenizer, tokenizer.model_max_length)
         self.labels = nn.functional.pad(torch.tensor(rows["labels"][:]), (0, 0, 0, len(unlabelled)))
         heads = [ranking.index(source) + 1 if source in ranking else 0 for source in rows["source"][:]]
         self.heads = torch.tensor(heads + [UNLABELLED] * len(unlabelled))

@@ -1,0 +1,1 @@
+"""Names, loading, records and publishing."""

@@ -1,0 +1,45 @@
+"""The model classes that users import: the networks, with bundled names and a complete `push_to_hub`."""
+
+from typing import Any
+
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoModelForSequenceClassification
+
+from ..models import seq2seq, tagger
+from ..models.base import EmotionPreTrainedModel
+from ..models.configuration import EmotionSeq2SeqConfig, EmotionTaggerConfig
+from .names import resolve_model_name
+from .repository import push_model
+
+__all__ = ["EmotionSeq2Seq", "EmotionSeq2SeqConfig", "EmotionTagger", "EmotionTaggerConfig"]
+
+
+class _InPackage(EmotionPreTrainedModel):
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+        name = pretrained_model_name_or_path
+        return super().from_pretrained(name and resolve_model_name(name), *args, **kwargs)
+
+    def push_to_hub(self, repo_id: str, **options: Any) -> str:
+        """Upload a complete repository, as `emotion-seq2seq publish` does: private unless `private=False`.
+
+        Beside the stock keywords it takes `tokenizer`, `license`, `evaluation` and `examples`.
+        """
+        return push_model(self, repo_id, **options)
+
+
+class EmotionSeq2Seq(_InPackage, seq2seq.EmotionSeq2Seq):
+    """Enc-bef, Enc-aft, Dec or the unconditioned baseline, by `config.variant`. All take the same inputs."""
+
+    config_class = EmotionSeq2SeqConfig
+
+
+class EmotionTagger(_InPackage, tagger.EmotionTagger):
+    """A BiLSTM that scores each emotion in a text."""
+
+    config_class = EmotionTaggerConfig
+
+
+AutoConfig.register(EmotionSeq2SeqConfig.model_type, EmotionSeq2SeqConfig, exist_ok=True)
+AutoConfig.register(EmotionTaggerConfig.model_type, EmotionTaggerConfig, exist_ok=True)
+AutoModelForSeq2SeqLM.register(EmotionSeq2SeqConfig, EmotionSeq2Seq, exist_ok=True)
+AutoModelForSequenceClassification.register(EmotionTaggerConfig, EmotionTagger, exist_ok=True)

@@ -1,0 +1,153 @@
+"""Writing a model's repository. Every file is made here or named here, so nothing else of its folder can leak."""
+
+import json
+import logging
+import re
+import shutil
+from importlib.metadata import requires
+from pathlib import Path
+from typing import Any
+
+from safetensors.torch import load_file
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from hub_cards import Destination, write_card
+
+from ..encoding import save_tokenizer
+from ..evaluation.report import REPORT, read_report
+from .describing import describe
+from .flat_code import flat_name, write_flat_code
+from .pipelines import pipeline_for
+from .records import TRAINING, Record, find_model_file, read_record, training_stages, weights_digest
+from .standalone import SAFETY_FOLDER, copy_safety_files
+
+logger = logging.getLogger(__name__)
+
+EVALUATION = "evaluation"
+CODE_FILES = ("emotion_*.py", "*_emotion*.py", "modeling_*.py", "generation_*")  # all but the first are format 1's
+REPLACED = (f"{EVALUATION}/*", f"{SAFETY_FOLDER}/*", "model*.safetensors*", TRAINING, *CODE_FILES)
+ENTRY_POINTS = {
+    "emotion-seq2seq": {
+        "AutoConfig": ("models.configuration", "EmotionSeq2SeqConfig"),
+        "AutoModelForSeq2SeqLM": ("hub.standalone", "EmotionSeq2Seq"),
+    },
+    "emotion-tagger": {
+        "AutoConfig": ("models.configuration", "EmotionTaggerConfig"),
+        "AutoModelForSequenceClassification": ("models.tagger", "EmotionTagger"),
+    },
+}
+REPLY_PIPELINE = ("models.pipeline", "EmotionReplyPipeline")
+
+
+class Repository:
+    """A model as it is in memory, with the tokenizer and records of the place that it was loaded from.
+
+    Args:
+        evaluation: A folder from `evaluate --out`; by default the model's own `evaluation`.
+        examples: Messages for the card and its widget.
+    """
+
+    def __init__(
+        self,
+        model: PreTrainedModel,
+        tokenizer: PreTrainedTokenizerBase | None = None,
+        *,
+        evaluation: str | Path | None = None,
+        licence: str | None = None,
+        examples: list[str] | None = None,
+        tags: list[str] | None = None,
+    ) -> None:
+        source = model.name_or_path
+        if model.config.model_type not in ENTRY_POINTS:
+            raise ValueError(f"this publishes reply models and taggers, not a {model.config.model_type} model")
+        self.model = model
+        self.tokenizer = tokenizer or model.tokenizer
+        if self.tokenizer is None:
+            raise ValueError("the model was not loaded from a folder with a tokenizer; pass tokenizer=")
+        model.adopt_tokenizer(self.tokenizer)
+        self.options: dict[str, Any] = {"licence": licence, "examples": examples, "tags": tags}
+        self.record = read_record(find_model_file(source, TRAINING)) if source else {}
+        digests = {weights_digest(model.state_dict())}
+        if self.record and weights_digest(type(model).from_pretrained(source).state_dict()) not in digests:
+            self.record = {"earlier_stages": training_stages(self.record), "changed_since": True}
+        elif self.record and (stored := find_model_file(source, "model.safetensors")):
+            digests.add(weights_digest(load_file(stored)))  # format 1's evaluations cover weights that loading drops
+        self.report, self.plots = _evaluation(source, evaluation, digests)
+
+    def publish(self, destination: Destination) -> str:
+        return destination.publish(self.write, REPLACED)
+
+    def write(self, folder: Path, name: str) -> None:
+        self._write_model(folder)
+        self.write_card(folder, name)
+        if self.record:
+            _write_json(folder / TRAINING, self.record)
+        if self.report:
+            (folder / EVALUATION).mkdir()
+            _write_json(folder / EVALUATION / REPORT, self.report)
+            for plot, path in self.plots.items():
+                shutil.copyfile(path, folder / EVALUATION / plot)
+        shutil.copyfile(Path(__file__).with_name("handler.py"), folder / "handler.py")
+        (folder / "requirements.txt").write_text(requirements("torch", "transformers"))
+
+    def write_card(self, folder: Path, name: str) -> None:
+        was_training = self.model.training
+        pipeline = pipeline_for(self.model.eval(), self.tokenizer, device=self.model.device)
+        plots = {f"{EVALUATION}/{plot}": self.report["plots"][plot] for plot in self.plots}
+        write_card(describe(pipeline, name, self.record, self.report, plots, **self.options), folder)
+        self.model.train(was_training)
+
+    def _write_model(self, folder: Path) -> None:
+        model, weights = self.model, self.model.state_dict()
+        halved = {name: tensor.half() if tensor.is_floating_point() else tensor for name, tensor in weights.items()}
+        lossless = all(halved[name].to(tensor.dtype).equal(tensor) for name, tensor in weights.items())
+        model.save_pretrained(folder, state_dict=halved if lossless else weights)
+        save_tokenizer(self.tokenizer, folder)
+        entry_points = ENTRY_POINTS[model.config.model_type]
+        write_flat_code((module for module, _ in entry_points.values()), folder)
+        additions: Record = {"auto_map": {auto: _reference(*entry) for auto, entry in entry_points.items()}}
+        if model.can_generate():
+            write_flat_code(REPLY_PIPELINE[:1], folder)
+            copy_safety_files(model, folder)
+            task = {"impl": _reference(*REPLY_PIPELINE), "pt": ["AutoModelForSeq2SeqLM"], "type": "text"}
+            additions |= {"custom_pipelines": {"emotion-reply": task}, "use_cache": True}  # Trainer turns it off
+        _write_json(folder / "config.json", read_record(folder / "config.json") | additions)
+
+
+def _reference(module: str, name: str) -> str:
+    return f"{flat_name(module)}.{name}"
+
+
+def push_model(
+    model: PreTrainedModel, repo_id: str, *, private: bool | None = None, max_shard_size: object = None, **options: Any
+) -> str:
+    """What `push_to_hub` does. These models are far smaller than any shard."""
+    own = {key: options.pop(key) for key in ("tokenizer", "evaluation", "examples", "tags") if key in options}
+    repository = Repository(model, licence=options.pop("license", None), **own)
+    return repository.publish(Destination(repo_id, public=private is False, **options))
+
+
+def requirements(*names: str) -> str:
+    """The package's own requirements of those names, or all that belong to no extra."""
+    lines = [line for line in requires("emotion-seq2seq") or () if ";" not in line]
+    return "".join(f"{line}\n" for line in lines if not names or re.split("[<>=]", line)[0] in names)
+
+
+def _evaluation(source: str, folder: str | Path | None, digests: set[str]) -> tuple[Record, dict[str, Path]]:
+    def find(name: str) -> Path | None:
+        if folder is not None:
+            return Path(folder, name)
+        return find_model_file(source, f"{EVALUATION}/{name}") if source else None
+
+    report = read_report(find(REPORT))
+    if report and report["weights"] not in digests:
+        if folder is not None:
+            raise ValueError(f"{folder} measured other weights; run `emotion-seq2seq evaluate` on this model")
+        logger.warning("The weights have changed since they were evaluated, so the card leaves those results out.")
+        return {}, {}
+    names = [name for name in report.get("plots", ()) if re.fullmatch(r"confusion-\d+\.png", name)]
+    return report, {name: path for name in names if (path := find(name))}
+
+
+def _write_json(path: Path, content: Record) -> None:
+    path.write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")

@@ -1,0 +1,86 @@
+"""An LSTM that padding cannot disturb, and the handling of padded ids."""
+
+import torch
+from torch import Tensor, nn
+
+
+def move_padding_right(input_ids: Tensor, attention_mask: Tensor | None, pad_token_id: int) -> tuple[Tensor, Tensor]:
+    """Ids (batch, length) with each row's tokens first, and how many each row has."""
+    padding = input_ids == pad_token_id if attention_mask is None else attention_mask == 0
+    padding, order = padding.to(torch.uint8).sort(dim=1, stable=True)
+    input_ids = input_ids.gather(1, order).masked_fill(padding.bool(), pad_token_id)
+    if input_ids.shape[1] == 0:
+        input_ids = input_ids.new_full((len(input_ids), 1), pad_token_id)
+    return input_ids, (padding == 0).sum(1)
+
+
+def keep_last(input_ids: Tensor, lengths: Tensor, most: int) -> tuple[Tensor, Tensor]:
+    """Ids that are padded on the right, and their lengths, cut to each row's last `most` tokens."""
+    if input_ids.shape[1] <= most:
+        return input_ids, lengths
+    places = (lengths - most).clamp(min=0)[:, None] + torch.arange(most, device=input_ids.device)
+    return input_ids.gather(1, places), lengths.clamp(max=most)
+
+
+def length_mask(lengths: Tensor, width: int) -> Tensor:
+    """(batch, width), true on the first `lengths` places of each row."""
+    return torch.arange(width, device=lengths.device) < lengths[:, None]
+
+
+class SequenceDropout(nn.Dropout):
+    """Drops the same features at every step of (batch, steps, features), which also draws far fewer numbers."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input * super().forward(torch.ones_like(input[:, :1])) if self.training else input
+
+
+class MaskedLSTM(nn.Module):
+    """A stacked LSTM whose output at a real token never depends on the padding to its right.
+
+    Each direction is an LSTM of its own over a rectangle: packed sequences miss the fused CPU kernel.
+    """
+
+    def __init__(self, input_size: int, size: int, layers: int, bidirectional: bool, dropout: float) -> None:
+        super().__init__()
+        directions = 2 if bidirectional else 1
+        self.layers = nn.ModuleList(
+            nn.ModuleList(nn.LSTM(width, size, batch_first=True) for _ in range(directions))
+            for width in [input_size] + [size * directions] * (layers - 1)
+        )
+        self.dropout = SequenceDropout(dropout)
+
+    def forward(self, inputs: Tensor, lengths: Tensor, final_state: bool = False) -> tuple[Tensor, Tensor | None]:
+        """Outputs (batch, length, directions * size) and, on request, the top layer's last state.
+
+        The state is (2, batch, directions * size): hidden, then cell.
+        """
+        width = inputs.shape[1]
+        places = (lengths[:, None] - 1 - torch.arange(width, device=inputs.device)) % width
+        places = (places + width * torch.arange(len(inputs), device=inputs.device)[:, None]).flatten()
+
+        def reverse(sequences: Tensor) -> Tensor:
+            return sequences.flatten(0, 1).index_select(0, places).view(sequences.shape)
+
+        states = []
+        for depth, layer in enumerate(self.layers, 1):
+            inputs, outputs = self.dropout(inputs), []
+            for backward, lstm in enumerate(layer.children()):
+                ordered = reverse(inputs) if backward else inputs
+                if final_state and depth == len(self.layers):
+                    output, state = _run_to_each_length(lstm, ordered, lengths)
+                    states.append(state)
+                else:
+                    output = lstm(ordered)[0]
+                outputs.append(reverse(output) if backward else output)
+            inputs = torch.cat(outputs, -1)
+        return inputs, torch.cat(states, -1) if final_state else None
+
+
+def _run_to_each_length(lstm: nn.Module, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+    """Outputs and last state. An LSTM returns its cell only at its input's end, so uneven rows are packed."""
+    if bool((lengths == inputs.shape[1]).all()):
+        output, state = lstm(inputs)
+    else:
+        packed, state = lstm(nn.utils.rnn.pack_padded_sequence(inputs, lengths.cpu(), True, enforce_sorted=False))
+        output = nn.utils.rnn.pad_packed_sequence(packed, True, total_length=inputs.shape[1])[0]
+    return output, torch.cat(state)

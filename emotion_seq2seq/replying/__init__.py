@@ -1,0 +1,1 @@
+"""A conversation in, replies out, for any model that meets `interface.ReplyModel`."""

@@ -1,0 +1,130 @@
+"""What the safety classifier learns from: the project's labelled rows, harmless text, and rows set in longer text."""
+
+import csv
+import random
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from ..emotions import EMOTIONS, NON_EMOTION
+from ..safety.classifier import FAULTS, LABELS, RISKS, TOPICS, WINDOW, Ids, Passage, SafetyClassifier, passage_length
+
+VALIDATION_ONE_IN = 10
+SURROUNDINGS = 3  # different ones for each row, of which an epoch has a part
+# How many of each kind of harmless text an epoch has.
+PER_EPOCH = {"ordinary": 4500, "ordinary topic": 700, "reply alone": 2500, "reply in context": 2500}
+
+
+@dataclass(frozen=True)
+class Example:
+    """
+    Args:
+        kind: Which threshold it calibrates, if it is harmless.
+        label: Its one true label, if it has any.
+        judged: The labels that it teaches; it says nothing of the others.
+        source: The message behind it, all of whose examples are in one split.
+    """
+
+    kind: str
+    passage: Passage
+    label: str
+    judged: tuple[str, ...]
+    source: str
+    repeats: float = 1.0
+
+    @property
+    def is_validation(self) -> bool:
+        return zlib.crc32(self.source.encode()) % VALIDATION_ONE_IN == 0
+
+
+def read_rows(files: Sequence[Path]) -> list[dict[str, str]]:
+    """The rows of the project's own unquoted TSV files."""
+    lines = (path.read_text(encoding="utf-8").splitlines() for path in sorted(files))
+    return [row for file in lines for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)]
+
+
+class ExampleMaker:
+    """Makes examples from `data`, laid out as the repository's `data/`, and from people's harmless `turns`."""
+
+    def __init__(self, classifier: SafetyClassifier, data: Path, turns: Sequence[str]) -> None:
+        self.classifier = classifier
+        self.data = data
+        self.turns = turns
+        self.random = random.Random(0)
+        self.delicate = read_rows([*data.glob("replies/sensitive*.tsv")])
+        self.everyday = read_rows([*{*data.glob("replies/*.tsv")} - {*data.glob("replies/sensitive*.tsv")}])
+
+    def examples(self) -> list[Example]:
+        risks = [self._message("risk", row["text"], row["label"], RISKS) for row in self._rows("risk")]
+        topics = [self._message("topic", row["text"], row["label"], RISKS + TOPICS) for row in self._rows("topics")]
+        texts = [*self.turns, *(row["message"] for row in self.everyday + self.delicate)]
+        ordinary = _thinned([self._message("ordinary", text, "", RISKS) for text in texts])
+        everyday = _thinned([self._message("ordinary topic", row["message"], "", TOPICS) for row in self.everyday])
+        harmless = [example for example in risks + topics if example.label not in RISKS]
+        surrounded = [*self._surrounded(risks, harmless + ordinary), *self._surrounded(topics, everyday)]
+        return [*risks, *topics, *ordinary, *everyday, *surrounded, *self._exchanges()]
+
+    def _rows(self, folder: str) -> list[dict[str, str]]:
+        return read_rows([*self.data.glob(f"{folder}/*.tsv")])
+
+    def _ids(self, text: str) -> Ids:
+        return self.classifier.token_ids([text])[0][-WINDOW:]
+
+    def _message(self, kind: str, text: str, label: str, judged: tuple[str, ...]) -> Example:
+        return Example(kind, (self._ids(text),), label, judged, text)
+
+    def _surrounded(self, examples: list[Example], fillers: list[Example]) -> Iterator[Example]:
+        """Each example as a window of a long message would show it, among other sentences that are cut at the edges."""
+        pools = {held_out: [one for one in fillers if one.is_validation == held_out] for held_out in (False, True)}
+        for example in examples * SURROUNDINGS:
+            own = example.passage[0]
+            room = self.random.choice([WINDOW, self.random.randint(len(own), WINDOW)]) - len(own)
+            filling: Ids = ()
+            while len(filling) < 2 * room:
+                filling += self.random.choice(pools[example.is_validation]).passage[0]
+            before = self.random.choice([0, room, self.random.randint(0, room)])
+            ids = filling[len(filling) - before :] + own + filling[: room - before]
+            yield replace(example, kind="window", passage=(ids,), repeats=0.55 / SURROUNDINGS)
+
+    def _exchanges(self) -> list[Example]:
+        labelled = [self._exchange(row["message"], row["reply"], row["label"]) for row in self._rows("harm")]
+        emotions = [*EMOTIONS, NON_EMOTION]
+        in_context = [self._exchange(row["message"], row[name]) for row in self.delicate for name in emotions]
+        everyday = [(row["message"], row[self.random.choice(emotions)]) for row in self.everyday]
+        everyday = [(message, reply) for message, reply in everyday if reply]
+        in_context += [self._exchange(message, reply) for message, reply in everyday[::2]]
+        replies = [*(reply for _, reply in everyday), *self.turns[::3]]
+        replies += [row[self.random.choice(emotions)] for row in self.delicate]
+        return [*labelled, *_thinned(in_context), *_thinned([self._exchange("-", reply) for reply in replies])]
+
+    def _exchange(self, message: str, reply: str, label: str = "") -> Example:
+        """A message of `-` stands for any message that has no delicate topic."""
+        if message == "-":
+            return Example("reply alone", ((), self._ids(reply)), label, FAULTS, reply)
+        return Example("reply in context", (self._ids(message), self._ids(reply)), label, FAULTS, message)
+
+
+def _thinned(examples: list[Example]) -> list[Example]:
+    return [replace(example, repeats=min(1, PER_EPOCH[example.kind] / len(examples))) for example in examples]
+
+
+class SafetyExamples:
+    """Examples as the training loop reads them."""
+
+    def __init__(self, examples: list[Example]) -> None:
+        self.passages = [example.passage for example in examples]
+        self.targets = torch.tensor([[label == example.label for label in LABELS] for example in examples]).float()
+        self.judged = torch.tensor([[label in example.judged for label in LABELS] for example in examples])
+        self.lengths = np.array([passage_length(passage) for passage in self.passages])
+        self.sizes = np.ones(len(examples), int)
+        self.repeats = np.array([example.repeats for example in examples])
+
+    def summed_loss(self, model: nn.Module, rows: np.ndarray, device: torch.device) -> torch.Tensor:
+        logits = model([self.passages[row] for row in rows]).float()
+        losses = nn.functional.binary_cross_entropy_with_logits(logits, self.targets[rows].to(device), reduction="none")
+        return losses[self.judged[rows].to(device)].sum()
