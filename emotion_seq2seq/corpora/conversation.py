@@ -15,6 +15,8 @@ class Conversation:
         group: Pieces of a file with the same group belong to one conversation, and go to one split.
         source: The corpus's name, where its format tells it.
         fault: Why its pairs cannot be used, if so.
+        persona: The system prompt.
+        first_reply: Turns before this one are only context.
     """
 
     turns: list[str]
@@ -23,6 +25,9 @@ class Conversation:
     group: str | None = None
     source: str | None = None
     fault: str | None = None
+    persona: str = ""
+    fitting: bool = True
+    first_reply: int = 1
 
 
 def in_pieces(turns: Iterable[str]) -> Iterator[Conversation]:

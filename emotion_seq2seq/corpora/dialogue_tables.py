@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ..emotions import normalise_label
+from ..emotions import EMOTIONS, NON_EMOTION, normalise_label
 from .conversation import Conversation
 from .files import DataFile, split_name
 from .tables import SPEAKER_KEYS, Row, cell_text, pick_column, read_rows
@@ -21,19 +21,34 @@ COLUMNS = {
 TURN_TEXT_KEYS = ("content", "text", "value", "utterance", "message")
 UNSPOKEN_ROLES = ("system", "developer", "tool", "function")
 
+REPLY_COLUMNS = (*EMOTIONS, NON_EMOTION)
+
 Reader = Callable[[Row, str], Conversation | None]
 
 
 def read_table(file: DataFile) -> Iterator[Conversation]:
     readers: dict[tuple[str, ...], Reader] = {}
     last_turns: dict[str, str] = {}
-    names = dict.fromkeys([*COLUMNS, *(name for others in COLUMNS.values() for name in others)])
+    names = dict.fromkeys([*COLUMNS, *(name for others in COLUMNS.values() for name in others), *REPLY_COLUMNS])
     for place, row in read_rows(file, names):
+        if "message" in row and "reply" not in row and sum(name in row for name in REPLY_COLUMNS) > 1:
+            yield from _wide(row, place)
+            continue
         if (columns := tuple(row)) not in readers:
             readers[columns] = _reader(row, place, last_turns)
         if conversation := readers[columns](row, place):
             conversation.split = split_name(row["split"], place) if "split" in row else None
             yield conversation
+
+
+def _wide(row: Row, place: str) -> Iterator[Conversation]:
+    message = cell_text(row["message"], place)
+    fitting = _label(row.get("fitting"), place)
+    split = split_name(row.get("split"), place)
+    for emotion in REPLY_COLUMNS:
+        reply = cell_text(row.get(emotion), place)
+        if reply.strip():
+            yield Conversation([message, reply], split, [None, emotion], message, fitting=fitting in (None, emotion))
 
 
 def _reader(first: Row, first_place: str, last_turns: dict[str, str]) -> Reader:
@@ -78,8 +93,9 @@ def _listed(cell: Any, labels: Any, place: str) -> Conversation:
         raise ValueError(f"{place}: {len(labels)} emotions for {len(items)} turns; give one for each")
     turns: list[str] = []
     emotions, last_speaker = list[str | None](), None
+    prompts = []
+    last_answer = 0
     for index, item in enumerate(items):
-        # One label for a whole conversation is not any one reply's.
         speaker, label = None, labels[index] if isinstance(labels, list) else None
         if isinstance(item, dict):
             speaker, label = _first(item, SPEAKER_KEYS), item.get("emotion", label)
@@ -88,6 +104,8 @@ def _listed(cell: Any, labels: Any, place: str) -> Conversation:
             item = _first(item, TURN_TEXT_KEYS)
             if isinstance(item, list):
                 item = " ".join(str((part.get("text") or "") if isinstance(part, dict) else part) for part in item)
+            if speaker in ("system", "developer") and item:
+                prompts.append(cell_text(item, place))
             if str(speaker).lower() in UNSPOKEN_ROLES or item is None:
                 continue
         if speaker is not None and speaker == last_speaker:
@@ -96,7 +114,13 @@ def _listed(cell: Any, labels: Any, place: str) -> Conversation:
             turns.append(cell_text(item, place))
             emotions.append(_label(label, place))
         last_speaker = speaker
-    return Conversation(turns, emotions=emotions)
+        if speaker == "assistant":
+            last_answer = len(turns) - 1
+    persona = " ".join(prompts)
+    if last_answer and isinstance(labels, str) and labels.strip():
+        emotions[last_answer] = _label(labels, place)
+        return Conversation(turns[: last_answer + 1], emotions=emotions, persona=persona, first_reply=last_answer)
+    return Conversation(turns, emotions=emotions, persona=persona)
 
 
 def _as_list(cell: Any) -> Any:

@@ -17,6 +17,7 @@ from .cleaning import ENGLISH_FILE_SHARE, capitalise, clean, comparison_key, eng
 from .conversation import Conversation
 from .dialogues import dialogue_files, read_conversations
 from .files import DEFAULTS, SPLITS, DataFile, ReadOptions, find_files
+from .stored import SCHEMA
 
 logger = logging.getLogger(__name__)
 
@@ -27,9 +28,10 @@ PAIRS_PER_BLOCK = 50
 PAIRS_PER_BATCH = 20_000
 FILES_LISTED = 30
 TRAIN, VALIDATION, TEST = range(3)
-SCHEMA = pa.schema([(name, pa.string()) for name in ("message", "reply", "emotion", "source")])
+HISTORY_TURNS = 8
 
-Pair = tuple[str, str, str | None, str, int, int]  # the columns, then the split and a key that copies share
+# The columns, then the split and a key that copies share.
+Pair = tuple[str, str, str | None, str, list[str], str, bool, int, int]
 
 
 def prepare_pairs(
@@ -103,9 +105,9 @@ def _clean_pairs(
         turns = [_Turn(turn, min_words, in_english) for turn in conversation.turns]
         if len(turns) == 1:
             dropped["turns that nobody answers"] += 1
-        for index in range(1, len(turns)):
+        for index in range(conversation.first_reply, len(turns)):
             message, reply, read = turns[index - 1], turns[index], read + 1
-            if index % PAIRS_PER_BLOCK == 1:
+            if (index - conversation.first_reply) % PAIRS_PER_BLOCK == 0:
                 split = _split(conversation, file_split, generator)
             if fault := conversation.fault or message.fault or reply.fault:
                 dropped[fault] += 1
@@ -114,7 +116,9 @@ def _clean_pairs(
             labelled += emotion is not None
             key = int.from_bytes(blake2b(f"{message.key}\n{reply.key}".encode(), digest_size=8).digest(), signed=True)
             text = capitalise(reply.text) if reply.is_english else reply.text
-            yield message.text, text, emotion, conversation.source or source, split, key
+            history = [turn.text for turn in turns[max(0, index - 1 - HISTORY_TURNS) : index - 1]]
+            context = (history, conversation.persona, conversation.fitting)
+            yield message.text, text, emotion, conversation.source or source, *context, split, key
     if files <= FILES_LISTED or not read:
         logger.info(f"Read {read:,} pairs from {file}" + f", {labelled:,} with an emotion" * bool(labelled) + ".")
 

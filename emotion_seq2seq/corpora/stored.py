@@ -6,11 +6,24 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from datasets import Dataset, DatasetDict, load_from_disk
 
 from ..folders import scratch_beside
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+SCHEMA = pa.schema(
+    {
+        "message": pa.string(),
+        "reply": pa.string(),
+        "emotion": pa.string(),
+        "source": pa.string(),
+        "history": pa.list_(pa.string()),
+        "persona": pa.string(),
+        "fitting": pa.bool_(),
+    }
+)
+ADDED_IN_VERSION_2 = {"history": [], "persona": "", "fitting": True}
 MARKER = "pairs.json"
 
 
@@ -35,7 +48,18 @@ def load_pairs(folder: str | Path) -> DatasetDict:
     version = json.loads(Path(folder, MARKER).read_text())["format_version"]
     if version > FORMAT_VERSION:
         raise ValueError(f"{folder} has format {version}, newer than {FORMAT_VERSION}: upgrade emotion-seq2seq")
-    return load_from_disk(str(folder))
+    pairs = load_from_disk(str(folder))
+    if version == 1:
+        return DatasetDict({name: _with_added_columns(rows) for name, rows in pairs.items()})
+    return pairs
+
+
+def _with_added_columns(rows: Dataset) -> Dataset:
+    table = rows.data
+    for name, value in ADDED_IN_VERSION_2.items():
+        field = SCHEMA.field(name)
+        table = table.append_column(field, pa.array([value] * len(rows), field.type))
+    return Dataset(table, fingerprint=rows._fingerprint)
 
 
 def column(rows: Dataset, name: str) -> Iterator[str]:

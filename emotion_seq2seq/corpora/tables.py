@@ -134,7 +134,7 @@ def _delimited_rows(file: DataFile, columns: Collection[str], roles: Collection[
     else:
         skipped, delimiter, header = _find_header(file, head, roles or columns)
     # EmpatheticDialogues escapes its commas, has stray quotation marks, and appends unnamed cells to some rows.
-    is_raw = header[:2] == ["conv_id", "utterance_idx"]
+    is_raw = header[:2] == ["conv_id", "utterance_idx"] or (delimiter == "\t" and "fitting" in header)
     body = chain(head[skipped:], lines)
     reader = csv.reader(body, delimiter=delimiter, strict=True, quoting=csv.QUOTE_NONE if is_raw else csv.QUOTE_MINIMAL)
     padding, width = [""] * len(header), len(header)

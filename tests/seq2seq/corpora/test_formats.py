@@ -209,7 +209,7 @@ def test_the_two_emotion_corpora_are_read_as_distributed(tmp_path):
         "dialogues_emotion_test.txt": "0 4 0 \n",
         "dialogues_act_test.txt": "1 1 1\n2 2 2\n",
     }
-    assert [tuple(row.values()) for row in prepared(tmp_path, files)] == [
+    assert [tuple(row.values())[:4] for row in prepared(tmp_path, files)] == [
         ('"Oh, you', "And you", None, "empatheticdialogues"),
         ("Thank you.", "Great!", "joy", "dailydialog"),
         ("Great!", "Fine.", "non-emotion", "dailydialog"),
@@ -260,7 +260,15 @@ def test_a_data_set_brings_its_splits_and_label_names(tmp_path, monkeypatch):
     monkeypatch.setattr(datasets, "load_dataset", lambda *names, **options: calls.append((names, options)) or data_set)
     for corpus in (tmp_path / "chats", tmp_path / "parquet", "lab/chats:small@refs/convert/parquet"):
         assert prepare_pairs([corpus], tmp_path)["test"].to_list() == [
-            {"message": "C", "reply": "D", "emotion": "stolz", "source": "chats"}
+            {
+                "message": "C",
+                "reply": "D",
+                "emotion": "stolz",
+                "source": "chats",
+                "history": [],
+                "persona": "",
+                "fitting": True,
+            }
         ]
     assert calls == [(("lab/chats", "small"), {"revision": "refs/convert/parquet"})]
 
