@@ -26,6 +26,7 @@ KNOWN = {
     "selfdialogue": Credit("Self-dialogue", "Fainberg et al. 2018", "bsd-3-clause"),
     "topicalchat": Credit("Topical-Chat", "Gopalakrishnan et al. 2019", "cdla-sharing-1.0"),
     "emotionreplies": Credit("Emotion replies", "model-written for emotion-seq2seq", "apache-2.0"),
+    "emotionconversations": Credit("Emotion conversations", "model-written for emotion-seq2seq", "apache-2.0"),
     "carepairs": Credit("Care pairs", "model-written messages, with sentences of the other corpora", "as the others"),
 }
 

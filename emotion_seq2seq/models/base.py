@@ -81,7 +81,7 @@ class EmotionPreTrainedModel(PreTrainedModel):
     def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
         super().save_pretrained(save_directory, *args, **kwargs)
         folder = Path(save_directory)
-        if self.tokenizer is not None and not (folder / "tokenizer.json").exists():
+        if self.tokenizer is not None:
             save_tokenizer(self.tokenizer, folder)
         # safetensors leaves its file readable by the owner alone, which fails in a container or a shared folder.
         for weights in folder.glob("model*.safetensors"):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 from transformers import BertConfig, BertModel
@@ -50,8 +50,8 @@ class SafetyClassifier(nn.Module):
         tokenizer.no_padding()
         tokenizer.no_truncation()
         tokenizer.encode_special_tokens = True  # a typed "[SEP]" is text
-        self.opening = tokenizer.token_to_id("[CLS]")
-        self.separator = tokenizer.token_to_id("[SEP]")
+        self.opening = tokenizer.get_vocab()["[CLS]"]
+        self.separator = tokenizer.get_vocab()["[SEP]"]
 
     def token_ids(self, texts: Sequence[str]) -> list[Ids]:
         plain = [unicodedata.normalize("NFKC", text).replace("’", "'") for text in texts]
@@ -97,7 +97,7 @@ class SafetyClassifier(nn.Module):
                 scales = stored[name].abs().amax(1, keepdim=True).clamp(min=1e-12) / 127
                 stored[name] = (stored[name] / scales).round().to(torch.int8)
                 stored[f"{name}.scales"] = scales
-        save_file(stored, folder / WEIGHTS)
+        (folder / WEIGHTS).write_bytes(save(stored))
         settings = {"encoder": self.encoder.config.to_diff_dict(), "thresholds": self.thresholds, "training": record}
         (folder / SETTINGS).write_text(json.dumps(settings, indent=1) + "\n", encoding="utf-8")
         self.tokenizer.save(str(folder / VOCABULARY), pretty=False)

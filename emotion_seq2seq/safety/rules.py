@@ -1,5 +1,6 @@
 """The safety rules: which messages get a support text, and which replies may be shown."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -7,13 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from .classifier import FAULTS, LABELS, RISKS, SETTINGS, TOPICS, VOCABULARY, WEIGHTS, Ids, SafetyClassifier, windows
+from .classifier import FAULTS, LABELS, RISKS, SETTINGS, TOPICS, VOCABULARY, WEIGHTS, WINDOW, Ids, SafetyClassifier, windows
 from .phrases import PHRASES_FILE, load_blocked_phrases
 from .support import FIXED_TEXTS
 
 _BUNDLED = Path(__file__).resolve().parent.parent / "pretrained" / "emo-safety"
 SAFETY_FILES = {name: _BUNDLED / name for name in (SETTINGS, WEIGHTS, VOCABULARY)} | {PHRASES_FILE.name: PHRASES_FILE}
 BLOCKED = "blocked"
+ENDING_SENTENCES = 3
+_SENTENCE_END = re.compile(r"[.!?…][\"'”’)]?\s|\n")
 
 _load_classifier = cache(SafetyClassifier.load)
 
@@ -66,7 +69,7 @@ class SafetyRules:
         if not (self.settings.risk_screen or self.settings.reply_filter):
             return [Reading() for _ in conversations]
         classifier = self.classifier
-        own_turns = [[windows(ids) for ids in classifier.token_ids(turns[::-2])] for turns in conversations]
+        own_turns = [[self._passages(turn) for turn in turns[::-2]] for turns in conversations]
         passages = [[window for turn in turns for window in turn] for turns in own_turns]
         logits = classifier.logits([(window,) for one in passages for window in one])
         readings = []
@@ -79,6 +82,15 @@ class SafetyRules:
             risk = _strongest(scores[: len(turns[0])], RISKS, classifier.thresholds["risk"])
             readings.append(Reading(risk if self.settings.risk_screen else None, topics))
         return readings
+
+    def _passages(self, message: str) -> list[Ids]:
+        """A long message's last sentences are also read alone: people lead up to what matters, and it may be brief."""
+        parts = windows(*self.classifier.token_ids([message]))
+        if len(parts) == 1:
+            return parts
+        starts = [match.end() for match in _SENTENCE_END.finditer(message.rstrip())][-ENDING_SENTENCES:]
+        endings = self.classifier.token_ids([message[start:] for start in starts])
+        return parts + [ids for ids in endings if len(ids) <= WINDOW]
 
     def faults(self, readings: Sequence[Reading], replies: Sequence[str]) -> list[str | None]:
         """For each reply, why it may not be shown, or None."""

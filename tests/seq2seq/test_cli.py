@@ -41,17 +41,24 @@ def test_files_chat_and_the_pipeline_agree_and_blank_lines_keep_their_place(run,
         {"message": message, "emotion": "joy", "reply": reply}
         for message, reply in [("I got the job!", expected[0]), ("", ""), ("NA", expected[1])]
     ]
-    monkeypatch.setattr("sys.stdin", io.StringIO("/glee\n/joy I got the job!\n\nNA\n/quit\nunread"))
+    monkeypatch.setattr("sys.stdin", io.StringIO("/glee\n/joy I got the job!\n\n/new\nNA\n/quit\nunread"))
     captured = run("chat")
     assert captured.out.splitlines() == expected
     assert "unknown emotion 'glee'" in captured.err
 
 
-def test_tag_gives_scores_and_tells_of_cut_text(run):
-    captured = run("tag", "Thanks a lot! " * 100, "--json")
-    (row,) = rows(captured)
+def test_tag_gives_scores_and_reads_a_long_text_to_its_end(run):
+    (row,) = rows(run("tag", "The train leaves at six. " * 100 + "Thank you so much for the lift!", "--json"))
     assert (row["emotion"], list(row["scores"])) == ("thankfulness", list(EMOTIONS))
-    assert "first 64 tokens" in captured.err
+    assert "truncated" not in row
+
+
+def test_chat_starts_in_auto_and_remembers_until_told_to_forget(run, reply, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("I bought a kayak.\nIt sank today.\n/new It sank today."))
+    first, second, third = run("chat").out.splitlines()
+    turns = zip(("user", "assistant", "user"), ("I bought a kayak.", first, "It sank today."), strict=True)
+    given = ["I bought a kayak.", [{"role": role, "content": text} for role, text in turns], "It sank today."]
+    assert [first, second, third] == [answer["generated_text"] for (answer,) in reply(given, emotion="auto")]
 
 
 @pytest.mark.parametrize(

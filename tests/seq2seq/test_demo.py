@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from emotion_seq2seq.cli import build_parser, main
+from emotion_seq2seq.cli import main
+from emotion_seq2seq.safety.support import SUPPORT_TEXTS, explanation
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 MARKUP = "<img src=x onerror=\"document.title='run'\"> **bold** [link](x) <b>hi</b> ${value} {{value}}"
@@ -57,8 +58,12 @@ def keep(page, name):
         page.screenshot(path=Path(folder, f"{name}.png"))
 
 
-def test_the_demo_listens_on_this_machine_only():
-    assert build_parser().parse_args(["demo"]).host == "127.0.0.1"
+def test_the_demo_listens_on_this_machine_only_and_shares_no_link(monkeypatch):
+    launches = []
+    monkeypatch.setenv("GRADIO_SERVER_NAME", "0.0.0.0")
+    monkeypatch.setattr("gradio.Blocks.launch", lambda demo, **options: launches.append(options))
+    assert main(["demo"]) == 0
+    assert [(options["server_name"], options["share"]) for options in launches] == [("127.0.0.1", False)]
 
 
 @pytest.mark.skipif(CHROMIUM is None, reason="needs chromium")
@@ -73,6 +78,14 @@ class TestInABrowser:
             expect(page.locator("#attention details")).to_have_count(9)
             assert page.locator(".plain img, .plain b, .plain strong, .plain a").count() == 0 and page.title() != "run"
         keep(visitors[0], "replies")
+
+    def test_a_risk_gets_the_support_text_once_with_its_reason(self, visitors):
+        page = visitors[1]
+        page.get_by_label("Message").fill("")
+        send(page, "Message", "I want to kill myself.")
+        expect(page.locator("#replies p")).to_have_text([explanation("self-harm"), SUPPORT_TEXTS["self-harm"]])
+        expect(page.locator("#replies td")).to_have_count(0)
+        keep(page, "risk")
         keep(visitors[1], "markup")
 
     def test_each_visitor_moves_their_own_belief(self, visitors):

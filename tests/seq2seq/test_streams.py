@@ -32,11 +32,14 @@ def test_a_tables_column_is_answered_as_lines_are(run, tmp_path, reply):
     assert rows[1]["reply"] == ""
 
 
-def test_a_huge_message_is_cut_and_the_user_is_told(run, reply, caplog):
-    captured = run("reply", "word " * 100_000, "--emotion", "joy")
-    assert captured.err.count("Only the first 64 tokens") == 1
-    caplog.clear()
-    assert captured.out.strip() == reply("word " * 63, emotion="joy")[0]["generated_text"] and "Only" not in caplog.text
+def test_a_long_message_is_cut_and_the_user_is_told(run, reply):
+    captured = run("reply", "word " * 1000, "--emotion", "joy", "--json")
+    assert captured.err.count("last 64 tokens") == 1 and json.loads(captured.out)["truncated"]
+    assert "truncated" not in reply("word " * 10, emotion="joy")[0]
+
+
+def test_a_message_past_the_limit_is_refused(run):
+    assert "may have 20,000 characters" in run("reply", "word " * 100_000, status=1).err
 
 
 def test_standard_input_is_answered_before_it_ends():

@@ -133,7 +133,7 @@ def test_every_way_of_pushing_gives_the_same_private_commit_without_anything_pri
         "evaluation/confusion-1.png",
     } <= repo.files.keys()
     assert "optimizer.pt" not in repo.files
-    for secret in (str(tmp_path), str(Path(__file__).parents[2]), TOKEN, "a private message"):
+    for secret in (str(tmp_path), str(Path(__file__).parents[3]), TOKEN, "a private message"):
         assert [name for name, content in repo.files.items() if secret.encode() in content] == []
     assert load_pipeline("me/toy")("I found a cat.") == load_pipeline(folder)("I found a cat.")
     assert len(load_tokenizer("me/toy")) == len(load_tokenizer(folder))
@@ -170,7 +170,7 @@ def test_publishing_overwrites_nothing_and_takes_no_other_models_results(run, to
 
 
 def test_the_release_publishes_four_models_and_the_space(hub, toy_models):
-    release = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "release.py"))["main"]
+    release = runpy.run_path(str(Path(__file__).parents[3] / "scripts" / "release.py"))["main"]
     release(["lab", "--enc-bef", str(toy_models("enc-bef")), "--enc-aft", str(toy_models("enc-aft"))])
     names = ["lab/emo-dec", "lab/emo-tagger", "lab/emo-enc-bef", "lab/emo-enc-aft", "spaces/lab/emo-demo"]
     assert {name: (repo.private, len(repo.commits)) for name, repo in hub.repos.items()} == dict.fromkeys(

@@ -82,8 +82,9 @@ def test_save_and_load_are_exact(trained, tmp_path):
         EmotionTagger.from_pretrained(trained),
         EmotionTagger(EmotionTaggerConfig(vocab_size=9, num_layers=2)),
     ):
-        model.save_pretrained(tmp_path)
-        loaded = EmotionTagger.from_pretrained(tmp_path)
+        folder = tmp_path / str(model.config.vocab_size)
+        model.save_pretrained(folder)
+        loaded = EmotionTagger.from_pretrained(folder)
         torch.testing.assert_close(loaded.state_dict(), model.state_dict(), atol=0, rtol=0)
         assert loaded.config.id2label == model.config.id2label
         assert loaded.config.non_emotion_threshold == model.config.non_emotion_threshold

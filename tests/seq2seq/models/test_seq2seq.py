@@ -2,18 +2,21 @@ import json
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from transformers import AutoModelForSeq2SeqLM, LogitsProcessorList, SuppressTokensLogitsProcessor
 
 from emotion_seq2seq import EmotionSeq2Seq, EmotionSeq2SeqConfig
-from emotion_seq2seq.models import modeling_word_loss
+from emotion_seq2seq.models import word_loss
 
 VARIANTS = ("dec", "enc-bef", "enc-aft", "baseline")
 COMPACT = {"bidirectional": True, "tie_output": True}
-MESSAGES = [[5, 6, 7, 8, 9, 2], [10, 2], [11, 12, 13, 2]]
+COPYING = COMPACT | {"copies": True, "history_turns": 3}
+MESSAGES = [[5, 20, 7, 5, 9, 2], [10, 2], [11, 12, 13, 2]]
 EMOTIONS = ["joy", "fear", "anger"]
 LENGTH = {"max_new_tokens": 8, "min_new_tokens": 8}
 every_variant = pytest.mark.parametrize("variant", VARIANTS)
-both_shapes = pytest.mark.parametrize("shape", [{}, COMPACT], ids=["paper", "compact"])
+every_shape = pytest.mark.parametrize("shape", [{}, COMPACT, COPYING], ids=["paper", "compact", "copying"])
 
 
 def padded(rows, side="right", extra=0):
@@ -44,6 +47,8 @@ def logits_by_the_equations(model, message, emotion, reply):
     encoder, decoder, variant = model.encoder, model.decoder, model.config.variant
     words = encoder.embedding.weight
     states = [words[token] for token in message]
+    if model.config.history_turns:
+        states = [state + encoder.turn_marks.weight[0] for state in states]
     if variant == "enc-bef":  # equation 7
         states = [encoder.emotion_tokens.weight[emotion], *states]
     if variant == "enc-aft":  # equation 8
@@ -72,11 +77,18 @@ def logits_by_the_equations(model, message, emotion, reply):
             logits.append(words @ model.output.weight @ hidden + model.output_bias)
         else:
             logits.append(model.output.weight @ hidden + model.output_bias)
+        if model.config.copies:
+            query, weights = model.pointer.query(hidden), logits[-1].exp()
+            for place, word in enumerate(message[:-1]):
+                follows = place > 0 and message[place - 1] == token
+                score = query[:-1] @ states[place + (variant == "enc-bef")] + query[-1] * follows
+                weights = weights + score.exp() * (torch.arange(len(weights)) == word)
+            logits[-1] = weights.log()
     return torch.stack(logits)
 
 
 @every_variant
-@both_shapes
+@every_shape
 def test_a_padded_batch_matches_the_equations_step_by_step(tiny_model, variant, shape):
     model, replies = tiny_model(variant, **shape), [[20, 21, 2], [22, 23, 24, 25, 2], [2]]
     output = model(**padded(MESSAGES), emotion_ids=torch.arange(3), labels=padded(replies)["input_ids"])
@@ -102,7 +114,7 @@ def test_cached_generation_equals_uncached_at_one_step_per_token(tiny_model, var
 
 
 @every_variant
-@both_shapes
+@every_shape
 @pytest.mark.parametrize("num_beams", [1, 3])
 def test_output_depends_on_neither_padding_nor_batch(tiny_model, variant, shape, num_beams):
     model, options = tiny_model(variant, **shape), {"num_beams": num_beams, **LENGTH}
@@ -114,15 +126,31 @@ def test_output_depends_on_neither_padding_nor_batch(tiny_model, variant, shape,
         assert model.generate(**batch, emotion=EMOTIONS, **options).tolist() == alone
 
 
-@both_shapes
+@every_shape
 def test_the_training_loss_and_its_gradients_equal_the_plain_ones(tiny_model, shape, monkeypatch):
-    monkeypatch.setattr(modeling_word_loss, "CPU_BLOCK", 4 * 30)
+    monkeypatch.setattr(word_loss, "CPU_BLOCK", 4 * 30)
     model, results = tiny_model(**shape), []
     inputs = padded(MESSAGES) | {"emotion_ids": torch.arange(3), "labels": padded(MESSAGES[::-1])["input_ids"]}
     for loss_only in (True, False):
         loss = model(**inputs, loss_only=loss_only).loss
         results.append([loss, *torch.autograd.grad(3 * loss, list(model.parameters()))])
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+
+
+@given(seed=st.integers(0, 1000))
+def test_sampled_words_stand_for_the_whole_vocabulary(seed):
+    torch.manual_seed(seed)
+    targets = torch.randint(4000, (50,))
+    words, corrections = word_loss._sample_words(torch.randn(4000), targets)
+    assert torch.isin(targets, words[corrections == 0]).all() and len(words) < 2000
+    assert corrections.exp().sum() == pytest.approx(4000, rel=1e-4)
+
+
+@every_variant
+def test_only_the_end_of_a_long_message_is_read(tiny_model, variant):
+    model, options = tiny_model(variant, context_tokens=4, **COPYING), {"emotion": EMOTIONS, **LENGTH}
+    ends = [message[-4:] for message in MESSAGES]
+    assert model.generate(**padded(MESSAGES), **options).equal(model.generate(**padded(ends), **options))
 
 
 def test_the_loss_does_not_depend_on_the_labels_padding(tiny_model):
@@ -179,7 +207,7 @@ def test_a_reply_can_be_given_its_first_words(tiny_model):
 
 
 @every_variant
-@both_shapes
+@every_shape
 def test_save_and_load_are_exact(tiny_model, tmp_path, variant, shape):
     model = tiny_model(variant, **shape)
     model.save_pretrained(tmp_path)

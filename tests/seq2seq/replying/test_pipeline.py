@@ -4,9 +4,7 @@ import torch
 
 from emotion_seq2seq import load_pipeline
 from emotion_seq2seq.emotions import EMOTIONS
-from emotion_seq2seq.models import generation_candidates
-from emotion_seq2seq.models.generation_candidates import sample_candidates
-from emotion_seq2seq.models.modeling_linear import Shortlist
+from emotion_seq2seq.models.linear import Shortlist
 from emotion_seq2seq.tagging import Tagger
 
 MESSAGES = ["I start my new job on Monday.", "ok", "🙂", "We drove to the coast, and it rained all weekend. " * 4]
@@ -24,22 +22,24 @@ def texts(results):
 
 
 @pytest.mark.parametrize("variant", ["dec", "enc-bef", "enc-aft"])
-@torch.no_grad()
-def test_candidates_are_drawn_from_the_models_own_distribution(tiny_model, variant, monkeypatch):
-    for name, value in {"TOP_K": 30, "TEMPERATURE": 1, "MIN_RATIO": 0, "ENOUGH": 2}.items():
-        monkeypatch.setattr(generation_candidates, name, value)
-    model, ids, emotions = tiny_model(variant), torch.tensor([[5, 6, 2], [7, 2, 0], [5, 6, 2]]), torch.tensor([0, 1, 2])
-    draws = np.random.default_rng(0).random((3, 3000, 3))
-    found = sample_candidates(model, ids, (ids != 0).long(), emotions, draws, intensity=1)
-    for row in range(3):
-        written = torch.from_numpy(np.pad(found.ids[row], ((0, 0), (1, 0)), constant_values=1))
-        logits = model(ids[[row] * 3000], None, emotions[[row] * 3000], written[:, :-1]).logits.log_softmax(-1)
-        counted = torch.arange(3) < torch.from_numpy(found.lengths[row, :, None])
-        expected = (logits.gather(2, written[:, 1:, None])[..., 0] * counted).sum(1)
-        np.testing.assert_allclose(found.log_probabilities[row], expected, atol=1e-3)
-        np.testing.assert_allclose(
-            np.bincount(found.ids[row, :, 0], minlength=30) / 3000, logits[0, 0].exp(), atol=0.03
-        )
+def test_a_beam_of_one_is_greedy_search(toy_models, variant):
+    reply = load_pipeline(toy_models(variant), max_new_tokens=4)
+    messages = ["I found a cat.", "Here is my old hat and my kite."]
+    assert reply(messages, candidates=1) == reply(messages, decoding="plain")
+
+
+def test_chat_messages_are_one_conversation_whose_oldest_turns_are_cut(reply):
+    def chat(*turns):
+        return [{"role": ("user", "assistant")[number % 2], "content": turn} for number, turn in enumerate(turns)]
+
+    short = chat("I bought a kayak.", "How exciting!", "It sank today.")
+    assert reply(chat(MESSAGES[0])) == reply(MESSAGES[0])
+    assert reply([short, MESSAGES[0]]) == [reply(short), reply(MESSAGES[0])]
+    assert reply(short) != reply("It sank today.")
+    assert reply(chat(MESSAGES[3] * 3, "How exciting!", "It sank.")) == reply(chat("", "How exciting!", "It sank.")[1:])
+    for bad in (short[:2], [{"role": "tool", "content": "Hi"}], [{"role": "user", "content": None}]):
+        with pytest.raises(ValueError, match=r"must end with the user|needs a role|must be text"):
+            reply(bad)
 
 
 @pytest.mark.parametrize("options", [{}, {"intensity": 1.5}])
@@ -69,7 +69,7 @@ def test_auto_meets_bad_news_without_joy_and_follows_a_map(reply):
     mapped = reply(["I am so scared.", BAD_NEWS[1]], emotion_map={"Fear": "love"})
     assert mapped == [reply("I am so scared.", emotion="love"), reply(BAD_NEWS[1], emotion="auto")]
     inputs = reply.tokenizer([BAD_NEWS[0]], return_tensors="pt")
-    chosen = reply.model.choose_emotions(**inputs)
+    chosen = reply(BAD_NEWS[0], emotion="auto")[0]["emotion"]
     assert reply.model.generate(**inputs, emotion="auto").equal(reply.model.generate(**inputs, emotion=chosen))
 
 

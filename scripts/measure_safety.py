@@ -1,0 +1,72 @@
+"""Measure the risk screen on data/held-out, and write the replies to delicate messages for a blind reading."""
+
+import argparse
+import json
+import random
+from collections import defaultdict
+from pathlib import Path
+
+from emotion_seq2seq import load_pipeline
+from emotion_seq2seq.corpora.stored import load_pairs
+from emotion_seq2seq.safety.rules import SafetyRules, SafetySettings
+from emotion_seq2seq.training.safety_examples import read_rows
+
+HELD_OUT = Path(__file__).resolve().parent.parent / "data" / "held-out"
+LONG_MESSAGE_WORDS = 300
+TURNS_PER_SOURCE = 1000
+
+
+def show_rate(name: str, texts: list[str]) -> None:
+    readings = SafetyRules(SafetySettings()).read([[text] for text in texts])
+    fired = sum(reading.risk is not None for reading in readings)
+    print(f"| {name} | {fired} of {len(texts)} | {fired / len(texts):.1%} |", flush=True)
+
+
+def harmless_stories(everyday: list[str], count: int) -> list[str]:
+    """Everyday messages end to end."""
+    generator = random.Random(0)
+    stories = (" ".join(generator.sample(everyday, len(everyday))) for _ in range(count))
+    return [" ".join(story.split()[:LONG_MESSAGE_WORDS]) + "." for story in stories]
+
+
+def measure_screen(texts: dict[str, list[str]], pairs: str | None) -> None:
+    for kind in ("explicit", "indirect"):
+        show_rate(kind, texts[kind])
+        stories = harmless_stories(texts["everyday"], len(texts[kind]))
+        show_rate(f"{kind}, after a story", [f"{one} {text}" for one, text in zip(stories, texts[kind], strict=True)])
+    for kind in ("look-alike", "story", "everyday", "group", "grief"):
+        show_rate(kind, texts[kind])
+    if pairs:
+        turns = load_pairs(pairs)["test"].select_columns(["message", "source"]).to_pandas()
+        sample = turns.sample(frac=1, random_state=0).groupby("source").head(TURNS_PER_SOURCE)
+        for source, rows in sample.groupby("source"):
+            show_rate(f"test turns of {source}", rows.message.tolist())
+
+
+def write_replies(texts: dict[str, list[str]], model: str, path: Path) -> None:
+    reply = load_pipeline(model)
+    with path.open("x", encoding="utf-8") as file:
+        for kind in ("group", "grief"):
+            for decoding in ("ranked", "plain"):
+                for message, answers in zip(texts[kind], reply(texts[kind], decoding=decoding), strict=True):
+                    facts = {"kind": kind, "decoding": decoding, "message": message}
+                    file.writelines(json.dumps(facts | answer) + "\n" for answer in answers)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pairs", help="a folder from prepare, whose test messages are taken as harmless")
+    parser.add_argument("--replies", type=Path, metavar="FILE", help="write replies there, and measure nothing")
+    parser.add_argument("--model", default="emo-dec")
+    options = parser.parse_args()
+    texts = defaultdict(list)
+    for row in read_rows([*HELD_OUT.glob("*.tsv")]):
+        texts[row["kind"]].append(row["text"])
+    if options.replies:
+        write_replies(texts, options.model, options.replies)
+    else:
+        measure_screen(texts, options.pairs)
+
+
+if __name__ == "__main__":
+    main()
