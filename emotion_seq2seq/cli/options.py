@@ -1,7 +1,10 @@
 """Options that several commands share."""
 
 import argparse
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ..corpora.files import ReadOptions
 
 DECODING = ("decoding", "intensity", "candidates", "seed")
 
@@ -46,7 +49,8 @@ def assignments(text: str) -> dict[str, str]:
     return {name.lower(): value for name, value in entries}
 
 
-def add_reading(parser: argparse.ArgumentParser) -> None:
+def add_reading(parser: argparse.ArgumentParser, dialogues: bool = False) -> None:
+    """The options of a command that reads files, which may be files of `dialogues`."""
     group = parser.add_argument_group("reading files")
     group.add_argument("--encoding", type=_encoding, metavar="NAME", help="such as cp1252 or utf-16 (default: UTF-8)")
     group.add_argument(
@@ -56,12 +60,17 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
         metavar="ROLE=NAME,...",
         help="such as message=Q,reply=A; numbers from 1 if there is no header",
     )
+    parser.set_defaults(both_sides=False, plain_lines=False)
+    if dialogues:
+        group.add_argument("--both-sides", action="store_true", help="learn a user's answers to an assistant too")
+        group.add_argument("--plain-lines", action="store_true", help="read .txt as a turn per line, however it looks")
 
 
-def read_options(options: argparse.Namespace) -> Any:
+def read_options(options: argparse.Namespace) -> "ReadOptions":
+    """What the options of `add_reading` were set to."""
     from ..corpora.files import ReadOptions
 
-    return ReadOptions(options.encoding, options.columns)
+    return ReadOptions(options.encoding, options.columns, options.both_sides, options.plain_lines)
 
 
 def _encoding(name: str) -> str:

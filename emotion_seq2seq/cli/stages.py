@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..folders import require_empty, scratch_beside
+from ..folders import require_empty, writing_in
 from ..training.recipes import PRECISIONS, REPLY_RECIPES, TAGGER_RECIPES, Recipe, for_fine_tuning
 from .options import add_reading, read_options
 
@@ -58,7 +58,7 @@ def add_commands(commands: Any) -> None:
         parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
         parser.set_defaults(run=run)
     for parser in (train, prepare, tagger):
-        add_reading(parser)
+        add_reading(parser, dialogues=parser is not tagger)
     for parser in (train, label):
         parser.add_argument("--tagger", default="emo-tagger", metavar="MODEL", help="default: emo-tagger")
     _add_training_options(train, REPLY_RECIPES)
@@ -138,21 +138,20 @@ def _train_tagger(options: argparse.Namespace) -> None:
 
 def _prepare(options: argparse.Namespace) -> None:
     from ..corpora.pairs import prepare_pairs
-    from ..corpora.stored import save_pairs
+    from ..corpora.stored import UNFINISHED, save_pairs
 
-    require_empty(options.out)
-    with scratch_beside(options.out) as scratch:
-        save_pairs(
-            prepare_pairs(options.corpora, scratch, options.min_words, options=read_options(options)), options.out
-        )
+    require_empty(options.out, ignoring=UNFINISHED)
+    with writing_in(options.out):
+        pairs = prepare_pairs(options.corpora, options.out, options.min_words, options=read_options(options))
+        save_pairs(pairs, options.out)
 
 
 def _label(options: argparse.Namespace) -> None:
-    from ..corpora.stored import load_pairs, save_pairs
+    from ..corpora.stored import UNFINISHED, load_pairs, save_pairs
     from ..tagging import Tagger
     from ..training.labelling import label_pairs
 
-    require_empty(options.out)
+    require_empty(options.out, ignoring=UNFINISHED)
 
     def load_tagger() -> Tagger:
         tagger = Tagger.load(options.tagger)

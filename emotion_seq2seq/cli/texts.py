@@ -2,27 +2,38 @@
 
 import argparse
 import queue
+import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
+from pathlib import PurePosixPath
+from typing import overload
 
 from ..text_files import read_lines
 from .options import read_options
 
 LINES_PER_BATCH = 1024
-TEXT_COLUMNS = ("message", "text", "prompt", "input", "sentence", "utterance", "content")
+
+Message = str | list[dict[str, str]]
 
 
-def text_batches(options: argparse.Namespace) -> Iterator[list[str]]:
+@overload
+def text_batches(options: argparse.Namespace) -> Iterator[list[str]]: ...
+@overload
+def text_batches(options: argparse.Namespace, *, conversations: bool) -> Iterator[list[Message]]: ...
+def text_batches(options: argparse.Namespace, *, conversations: bool = False) -> Iterator[Sequence[Message]]:
     """A file's first batch is read at once, so that a fault in it is told before a model loads."""
-    if options.input == "-":
+    if options.input is None:
+        return iter([[checked(options.text)]])
+    if options.input == "-" and not options.columns:
         return _as_they_come(read_texts(options))
-    texts = read_texts(options) if options.input is not None else iter([checked(options.text)])
+    texts = read_texts(options, conversations=conversations)
     batches = iter(lambda: list(islice(texts, LINES_PER_BATCH)), [])
     return chain(list(islice(batches, 1)), batches)
 
 
 def checked(text: str) -> str:
+    """A typed text, unless it is empty or has bytes that are no characters."""
     if not text.strip():
         raise ValueError("the text is empty")
     try:
@@ -32,23 +43,30 @@ def checked(text: str) -> str:
     return text
 
 
-def read_texts(options: argparse.Namespace) -> Iterator[str]:
-    """A text for each line of `--input`, blank ones too, or for each row if it is a table."""
-    from ..corpora.files import TABLES, local_file
-    from ..corpora.tables import cell_text, pick_column, read_rows
+@overload
+def read_texts(options: argparse.Namespace) -> Iterator[str]: ...
+@overload
+def read_texts(options: argparse.Namespace, *, conversations: bool) -> Iterator[Message]: ...
+def read_texts(options: argparse.Namespace, *, conversations: bool = False) -> Iterator[Message]:
+    """A text for each line of `--input`, blank ones too, or for each row if it is a table.
 
-    if options.input == "-":
+    With `conversations`, a row that has chat messages in a `messages` column gives them in place of a text.
+    """
+    from ..corpora.files import TABLES, DataFile, local_file
+    from ..corpora.messages import read_messages
+
+    if options.input == "-" and not options.columns:
         yield from (line.rstrip("\n") for line in read_lines("-", options.encoding))
         return
-    file = local_file(options.input, read_options(options))
-    if file.suffix not in TABLES:
+    if options.input == "-":
+        content = sys.stdin.buffer.read()  # a table's layout is told from more than one pass over it
+        file = DataFile("standard input", PurePosixPath("input.txt"), read_options(options), content=content)
+    else:
+        file = local_file(options.input, read_options(options))
+    if file.suffix in TABLES or options.columns:
+        yield from read_messages(file, conversations)
+    else:
         yield from (line.rstrip("\n") for line in file.lines())
-        return
-    role = "text" if "text" in file.options.columns else "message"
-    for place, row in read_rows(file, TEXT_COLUMNS):
-        if (column := pick_column(row, role, TEXT_COLUMNS, place)) is None:
-            raise ValueError(f"{place}: no column message or text among {', '.join(row)}; give --columns text=NAME")
-        yield cell_text(row[column], place)
 
 
 def _as_they_come(texts: Iterator[str]) -> Iterator[list[str]]:

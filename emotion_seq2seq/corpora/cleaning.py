@@ -2,7 +2,6 @@
 
 import html
 import re
-import string
 import unicodedata
 from collections.abc import Iterable
 
@@ -34,7 +33,13 @@ _OTHER_LETTER = re.compile(r"[^\W\da-zA-Z_]")
 _MAY_NEED_REPAIR = re.compile(r"""_comma_| ['.,!?;:%)"]| n't|[($] |^[-"] |[.,!?][a-z]""", re.IGNORECASE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SPACES = re.compile(r"[ \t\n\r\f\v\x85\u2028\u2029\ufeff]+")
-_NOT_A_WORD = dict.fromkeys(map(ord, f"{string.punctuation}{string.whitespace}\xa0"))
+# Before a digit or a bracket it has a meaning: $1.50, -5, :(
+_PUNCTUATION = re.compile(r"""[.,!?;:'"…-](?![\d()])""")
+_CONTROLS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f]")
+# Windows' characters for the bytes 0x80 to 0x9f, which Latin-1 reads as control codes.
+_FROM_C1 = {byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(0x80, 0xA0)}
+_TO_C1 = {ord(character): byte for byte, character in _FROM_C1.items()}
+_MOJIBAKE = re.compile(r"[\x80-\x9f]|â€|[ÂÃÐÑ][^\x00-\x7f]|[ÄÅÎÏ×ØÙ][\xa1-\xbf]|[\xe0-\xef][\xa1-\xbf]{2}")
 
 
 def clean(text: str, english: bool = True) -> str:
@@ -42,8 +47,11 @@ def clean(text: str, english: bool = True) -> str:
     if "&" in text:
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
     if not text.isascii():
-        text = unicodedata.normalize("NFC", _SURROGATE.sub("", text))  # JSON can hold half an emoji
+        text = _without_mojibake(_SURROGATE.sub("", text))  # JSON can hold half an emoji
+        text = unicodedata.normalize("NFC", text)
         text = text.translate(_QUOTES) if english else text
+    if not text.isprintable():
+        text = _CONTROLS.sub("", text)
     if not english:
         return _SPACES.sub(" ", text).strip()
     text = " ".join(text.split())
@@ -52,6 +60,16 @@ def clean(text: str, english: bool = True) -> str:
     for pattern, replacement in _REPAIRS:
         text = pattern.sub(replacement, text)
     return _GLUED_SENTENCES.sub(" ", text)
+
+
+def _without_mojibake(text: str) -> str:
+    """Some corpora and Facebook's exports were published with their bytes taken for Latin-1."""
+    if not _MOJIBAKE.search(text):
+        return text
+    try:
+        return text.translate(_TO_C1).encode("latin-1").decode()
+    except UnicodeError:
+        return text.translate(_FROM_C1)
 
 
 def capitalise(text: str) -> str:
@@ -73,5 +91,6 @@ def is_english(text: str, among_english: bool) -> bool:
 
 
 def comparison_key(text: str) -> str:
-    """Equal for texts that differ only in case, spacing or ASCII punctuation."""
-    return text.translate(_NOT_A_WORD).casefold()
+    """Equal for texts that differ only in case, spacing or a sentence's punctuation."""
+    squeezed = "".join((text if text.isascii() else text.translate(_QUOTES)).split()).casefold()
+    return _PUNCTUATION.sub("", squeezed) or squeezed

@@ -1,142 +1,219 @@
-"""Conversations from a table: a row for each pair, for each conversation, or for each turn."""
+"""Conversations from tables and JSON. A row is a pair, a turn, or holds more rows, as a conversation holds turns."""
 
-import ast
-import json
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
-from ..emotions import EMOTIONS, NON_EMOTION, normalise_label
-from .conversation import Conversation
-from .files import DataFile, split_name
-from .tables import SPEAKER_KEYS, Row, cell_text, pick_column, read_rows
+from ..text_files import printable
+from .cells import as_list, cell, label, persona, read_turn, read_wide
+from .columns import Renamer, Row, ambiguous, cell_text
+from .files import DataFile
+from .gathering import Gatherer
+from .layouts import KNOWN_NAMES, Layout, find_layout, unrecognised
+from .names import SPLIT_WORDS, split_name
+from .roles import as_chat
+from .tables import is_json, is_json_lines, json_document, json_lines, stored_rows
+from .turns import Conversation, Turn
 
-COLUMNS = {
-    "message": ("prompt", "input", "question", "query", "context", "instruction", "source", "user"),
-    "reply": ("response", "answer", "output", "completion", "target", "assistant"),
-    "turns": ("messages", "dialog", "dialogue", "conversation", "conversations", "utterances"),
-    "conversation_id": ("conv_id", "dialogue_id", "dialog_id", "chat_id", "thread_id"),
-    "text": ("utterance", "content", "message"),
-    "emotion": ("emotions", "label", "reply_emotion"),
-}
-TURN_TEXT_KEYS = ("content", "text", "value", "utterance", "message")
-UNSPOKEN_ROLES = ("system", "developer", "tool", "function")
+Values = Iterable[tuple[str, object]]  # each with its place
 
-REPLY_COLUMNS = (*EMOTIONS, NON_EMOTION)
 
-Reader = Callable[[Row, str], Conversation | None]
+@dataclass(frozen=True)
+class _Scope:
+    """What rows inherit from the row that holds them.
+
+    Attributes:
+        emotion: The label of the assistant's last turn.
+        holder: The key that they are under, if it says that they are turns: then a text alone is one.
+        keyed: Each is an object whose keys may be ids or splits, unlike a record, whose keys are columns.
+        in_record: A record holds them, so that a list among them is no conversation of its own.
+    """
+
+    split: str | None = None
+    persona: str = ""
+    emotion: str | None = None
+    holder: str | None = None
+    keyed: bool = False
+    in_record: bool = False
 
 
 def read_table(file: DataFile) -> Iterator[Conversation]:
-    readers: dict[tuple[str, ...], Reader] = {}
-    last_turns: dict[str, str] = {}
-    names = dict.fromkeys([*COLUMNS, *(name for others in COLUMNS.values() for name in others), *REPLY_COLUMNS])
-    for place, row in read_rows(file, names):
-        if "message" in row and "reply" not in row and sum(name in row for name in REPLY_COLUMNS) > 1:
-            yield from _wide(row, place)
-            continue
-        if (columns := tuple(row)) not in readers:
-            readers[columns] = _reader(row, place, last_turns)
-        if conversation := readers[columns](row, place):
-            conversation.split = split_name(row["split"], place) if "split" in row else None
-            yield conversation
-
-
-def _wide(row: Row, place: str) -> Iterator[Conversation]:
-    message = cell_text(row["message"], place)
-    fitting = _label(row.get("fitting"), place)
-    split = split_name(row.get("split"), place)
-    for emotion in REPLY_COLUMNS:
-        reply = cell_text(row.get(emotion), place)
-        if reply.strip():
-            yield Conversation([message, reply], split, [None, emotion], message, fitting=fitting in (None, emotion))
-
-
-def _reader(first: Row, first_place: str, last_turns: dict[str, str]) -> Reader:
-    def column(role: str) -> Any:
-        return pick_column(first, role, COLUMNS[role], first_place)
-
-    emotion = column("emotion")
-
-    def pair(row: Row, place: str) -> Conversation:
-        turns = [cell_text(row[message], place), cell_text(row[reply], place)]
-        return Conversation(turns, emotions=[None, _label(row.get(emotion), place)])
-
-    def one_turn(row: Row, place: str) -> Conversation | None:
-        """Conversations may be interleaved, as in a log by time."""
-        group, turn = cell_text(row[identity], place).strip(), cell_text(row[text], place)
-        if not group:
-            raise ValueError(f"{place}: the {identity} is empty; fill it in on every row")
-        before, last_turns[group] = last_turns.get(group), turn
-        if before is None:
-            return None
-        source = "empatheticdialogues" if "selfeval" in row else None
-        return Conversation([before, turn], None, [None, _label(row.get(emotion), place)], group, source)
-
-    has_list = any(isinstance(first.get(name), list) for name in ("turns", *COLUMNS["turns"]))
-    if not has_list and (reply := column("reply")) and (message := column("message")):
-        return pair
-    if not has_list and (identity := column("conversation_id")) and (text := column("text")):
-        return one_turn
-    if turns := column("turns"):
-        return lambda row, place: _listed(row[turns], row.get(emotion), place)
-    expected = "message and reply; turns; or conversation_id and text"
-    advice = "name them, as in --columns message=NAME,reply=NAME"
-    raise ValueError(f"{first_place}: expected the columns {expected}. Found {', '.join(first)}; {advice}")
-
-
-def _listed(cell: Any, labels: Any, place: str) -> Conversation:
-    """Texts, or chat messages. What one speaker says in a row is one turn, and instructions and tools are left out."""
-    items, labels = _as_list(cell), _as_list(labels)
-    if not isinstance(items, list):
-        raise ValueError(f"{place}: turns must be a list of texts or chat messages")
-    if isinstance(labels, list) and len(labels) != len(items):
-        raise ValueError(f"{place}: {len(labels)} emotions for {len(items)} turns; give one for each")
-    turns: list[str] = []
-    emotions, last_speaker = list[str | None](), None
-    prompts = []
-    last_answer = 0
-    for index, item in enumerate(items):
-        speaker, label = None, labels[index] if isinstance(labels, list) else None
-        if isinstance(item, dict):
-            speaker, label = _first(item, SPEAKER_KEYS), item.get("emotion", label)
-            if not any(key in item for key in (*TURN_TEXT_KEYS, "tool_calls")):
-                raise ValueError(f"{place}: a chat message needs content or text; found {', '.join(item)}")
-            item = _first(item, TURN_TEXT_KEYS)
-            if isinstance(item, list):
-                item = " ".join(str((part.get("text") or "") if isinstance(part, dict) else part) for part in item)
-            if speaker in ("system", "developer") and item:
-                prompts.append(cell_text(item, place))
-            if str(speaker).lower() in UNSPOKEN_ROLES or item is None:
-                continue
-        if speaker is not None and speaker == last_speaker:
-            turns[-1] += f" {cell_text(item, place)}"
+    """The conversations in a table of any format, or in JSON of any depth."""
+    reader = _Reader(file)
+    if not is_json(file):
+        yield from reader.table(stored_rows(file, KNOWN_NAMES), _Scope())
+    elif is_json_lines(file):
+        yield from reader.table(json_lines(file), _Scope())
+    else:
+        content = json_document(file)
+        if isinstance(content, list):
+            holder = "" if content and isinstance(content[0], str) else None
+            yield from reader.items(content, str(file), _Scope(holder=holder))
         else:
-            turns.append(cell_text(item, place))
-            emotions.append(_label(label, place))
-        last_speaker = speaker
-        if speaker == "assistant":
-            last_answer = len(turns) - 1
-    persona = " ".join(prompts)
-    if last_answer and isinstance(labels, str) and labels.strip():
-        emotions[last_answer] = _label(labels, place)
-        return Conversation(turns[: last_answer + 1], emotions=emotions, persona=persona, first_reply=last_answer)
-    return Conversation(turns, emotions=emotions, persona=persona)
+            yield from reader.table([(str(file), content)], _Scope(keyed=True))
+    reader.renamer.require_named_columns()
 
 
-def _as_list(cell: Any) -> Any:
-    """A CSV cell holds a list as JSON or, from pandas, as Python."""
-    if isinstance(cell, str) and cell.lstrip().startswith("["):
-        for parse in (json.loads, ast.literal_eval):
-            try:
-                return parse(cell.strip())
-            except (ValueError, SyntaxError, RecursionError, TypeError):
+class _Reader:
+    def __init__(self, file: DataFile) -> None:
+        self.renamer = Renamer(file, KNOWN_NAMES)
+        self.given = file.options.columns
+
+    def items(self, items: list[object], place: str, scope: _Scope) -> Iterator[Conversation]:
+        if scope.holder is not None and all(isinstance(item, str) for item in items):
+            return iter([Conversation([Turn(str(item)) for item in items], scope.split, scope.persona)])
+        return self.table(((f"{place}, item {number}", item) for number, item in enumerate(items, 1)), scope)
+
+    def table(self, values: Values, scope: _Scope) -> Iterator[Conversation]:
+        gatherer = Gatherer(self.renamer.file, is_nested=scope.holder is not None)
+        for place, value in values:
+            if isinstance(value, list) and not scope.in_record:
+                yield from self.items(value, place, replace(scope, holder="", keyed=False, in_record=True))
                 continue
-    return cell
+            if not isinstance(value, dict) and scope.holder is None:
+                raise ValueError(f"{place}: expected a JSON object, or a list of turns")
+            raw = value if isinstance(value, dict) else {"text": cell_text(value, place)}
+            row, layout = self._row(raw, place)
+            split = split_name(cell(row, layout, "split"), place) or scope.split
+            kind = self._kind(row, layout, scope.holder)
+            if kind == "conversation":
+                yield from self._conversation(row, layout, place, replace(scope, split=split))
+            elif kind in ("pair", "wide"):
+                conversation = self._pair(row, layout, place) if kind == "pair" else read_wide(row, layout, place)
+                conversation.split = split
+                conversation.persona = conversation.persona or persona(row, layout) or scope.persona
+                yield conversation
+            elif kind == "turn" or (scope.holder is not None and layout.found["speaker"] and not self._speaks(raw)):
+                turn = read_turn(row, layout, _text(row, layout, place, scope), place)
+                gatherer.add(turn, row, layout, place, split)
+            else:
+                yield from self._nested(raw, place, replace(scope, split=split))
+        yield from gatherer.conversations(scope.persona, scope.emotion)
+
+    def _row(self, raw: Row, place: str) -> tuple[Row, Layout]:
+        row = self.renamer.rename(raw, place)
+        return row, find_layout(tuple(row))
+
+    def _kind(self, row: Row, layout: Layout, holder: str | None) -> str | None:
+        turns = cell(row, layout, "turns")
+        speaker = cell(row, layout, "speaker")
+        if turns is not None and speaker is not None and _is_one_speakers(turns, speaker, layout, holder):
+            return "turn"
+        if isinstance(turns, list) or (turns is not None and "turns" in self.given):
+            return "conversation"
+        if layout.found["message"] and (layout.found["reply"] or layout.replies):
+            return "wide" if layout.replies else "pair"
+        is_one_text = speaker is not None or not isinstance(cell(row, layout, "text"), list | dict)
+        if layout.found["text"] and is_one_text and (holder is not None or layout.places_a_turn):
+            return "turn"
+        is_listed = isinstance(turns, str) or as_list(turns) is not None
+        return "conversation" if is_listed or (turns is None and layout.found["turns"]) else None
+
+    def _conversation(self, row: Row, layout: Layout, place: str, outer: _Scope) -> Iterator[Conversation]:
+        turns = cell(row, layout, "turns")
+        items = as_list([] if turns in (None, "") else turns)
+        if items is None:
+            raise ValueError(
+                f"{place}: turns must be a list of texts or chat messages; name it with --columns turns=NAME"
+            )
+        emotion = cell(row, layout, "emotion")
+        emotions = as_list(emotion)
+        if emotions is not None and len(emotions) != len(items):
+            raise ValueError(f"{place}: {len(emotions)} emotions for {len(items)} turns; give one for each")
+        for role, values in (("emotion", emotions), ("speaker", as_list(cell(row, layout, "speaker")))):
+            if values and len(values) == len(items) and not (role == "speaker" and isinstance(items[0], dict)):
+                items = [_with(item, role, value) for item, value in zip(items, values, strict=True)]
+        # A `label` may as well be a rating of the whole chat.
+        has_emotion = isinstance(emotion, str) and emotions is None and layout.first("emotion") != "label"
+        scope = _Scope(
+            split=outer.split,
+            persona=persona(row, layout) or outer.persona,
+            emotion=label(emotion, place) if has_emotion else None,
+            holder=layout.first("turns"),
+            in_record=not outer.keyed,
+        )
+        return self.items(items, place, scope)
+
+    def _pair(self, row: Row, layout: Layout, place: str) -> Conversation:
+        message = row[layout.only("message", place) or ""]
+        reply = row[layout.only("reply", place) or ""]
+        earlier = as_list(cell(row, layout, "history")) or []
+        context = [*earlier, *message] if isinstance(message, list) else [*earlier, message]
+        turns = [turn for item in context for turn in self._turns_in(item, place)]
+        for turn in turns:
+            turn.is_reply = False
+        is_chat_message = isinstance(reply, list) and len(reply) == 1 and isinstance(reply[0], dict)
+        text = self._turns_in(reply, place)[0].text if is_chat_message else cell_text(reply, place)
+        fitting = str(cell(row, layout, "fitting")).strip().lower() not in ("false", "0")
+        emotion = label(row.get(layout.only("emotion", place) or "emotion"), place)
+        conversation = as_chat([*turns, Turn(text, emotion=emotion, fitting=fitting)])
+        if layout.has_id:
+            conversation.dealt_by = cell_text(row[layout.key[0]], place).strip() or None
+        return conversation
+
+    def _turns_in(self, item: object, place: str) -> list[Turn]:
+        """A text, a chat message, or a list of them."""
+        if isinstance(item, list):
+            return [turn for inner in item for turn in self._turns_in(inner, place)]
+        if not isinstance(item, dict):
+            return [Turn(cell_text(item, place))]
+        row, layout = self._row(item, place)
+        if not layout.found["text"]:
+            raise unrecognised(item, place)
+        return [read_turn(row, layout, cell(row, layout, "text"), place)]
+
+    def _nested(self, raw: Row, place: str, scope: _Scope) -> Iterator[Conversation]:
+        """The conversations somewhere inside an object, as in seasons of episodes of scenes."""
+        inner = {key: value for key, value in raw.items() if self._speaks(value, _holder(key, scope), scope.keyed)}
+        if not inner:
+            raise unrecognised(raw, place)
+        if len(inner) > 1 and not scope.keyed:
+            raise ambiguous("turns", list(inner), place)
+        objects = []
+        for key, value in inner.items():
+            where = f"{place}, {printable(key)}"
+            split = SPLIT_WORDS.get(key.lower())
+            if isinstance(value, list):
+                yield from self.items(value, where, _Scope(split or scope.split, holder=_holder(key, scope)))
+            elif split:
+                yield from self.table([(where, value)], _Scope(split, keyed=True))
+            else:
+                objects.append((where, value))
+        yield from self.table(objects, _Scope(scope.split, keyed=True))
+
+    def _speaks(self, value: object, holder: str | None = None, keyed: bool = False) -> bool:
+        """Whether there is dialogue anywhere in a value, and not just metadata."""
+        if isinstance(value, dict):
+            if self._kind(*self._row(value, str(self.renamer.file)), holder=None):
+                return True
+            return any(self._speaks(inner, _holder(key, _Scope(keyed=keyed)), keyed) for key, inner in value.items())
+        if not isinstance(value, list) or not value:
+            return False
+        if (keyed and isinstance(value[0], list)) or (holder is not None and isinstance(value[0], str | dict)):
+            return True
+        return any(self._speaks(item) for item in value if isinstance(item, dict))
 
 
-def _first(item: Row, keys: tuple[str, ...]) -> Any:
-    return next((item[key] for key in keys if item.get(key) is not None), None)
+def _is_one_speakers(turns: object, speaker: object, layout: Layout, holder: str | None) -> bool:
+    """Whether what is named like a conversation is one turn: a script's `dialogue`, or a caption's lines."""
+    if layout.found["text"]:
+        return False
+    if isinstance(turns, str):
+        return layout.first("turns") in ("dialogue", "dialog") and as_list(turns) is None
+    is_lines = isinstance(turns, list) and all(isinstance(line, str) for line in turns)
+    has_one_name = isinstance(speaker, list) and len(speaker) == 1
+    return is_lines and (holder == "turns" or has_one_name)
 
 
-def _label(cell: Any, place: str) -> str | None:
-    return None if cell is None else normalise_label(cell_text(cell, place)) or None
+def _text(row: Row, layout: Layout, place: str, scope: _Scope) -> object:
+    if scope.holder is None:
+        layout.only("text", place)
+    return cell(row, layout, "text" if layout.found["text"] else "turns")
+
+
+def _holder(key: str, scope: _Scope) -> str | None:
+    """A list under an id, such as `chat_7`, is a conversation."""
+    return key if scope.keyed and any(map(str.isdigit, key)) else None
+
+
+def _with(item: object, role: str, value: object) -> Row:
+    return {role: value} | (item if isinstance(item, dict) else {"text": item})

@@ -1,7 +1,8 @@
-"""Finding a corpus's files: on disk, compressed, inside archives, or as a `datasets` data set."""
+"""A corpus's files: on disk, compressed, inside archives, or the splits of a `datasets` data set."""
 
 import errno
 import hashlib
+import io
 import logging
 import lzma
 import re
@@ -11,38 +12,54 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING
 
+from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 from fsspec.implementations.tar import TarFileSystem
 from fsspec.implementations.zip import ZipFileSystem
 
-from ..text_files import decode_lines
+from ..text_files import decode_lines, printable
+from .data_sets import is_hub_id, is_saved_data_set, load_splits
+from .names import SPLIT_WORDS, source_name, split_in_name
+
+if TYPE_CHECKING:
+    from datasets import Dataset
 
 logger = logging.getLogger(__name__)
 
-TABLES = (".csv", ".json", ".jsonl", ".ndjson", ".parquet", ".tsv")
-SUFFIXES = (*TABLES, ".srt", ".txt", ".vtt", ".xml")
+JSON_FILES = (".json", ".jsonl", ".ndjson")
+WORKBOOKS = (".ods", ".xls", ".xlsm", ".xlsx")
+TABLES = (".csv", ".parquet", ".tsv", *JSON_FILES, *WORKBOOKS)
+SUBTITLES = (".ass", ".srt", ".ssa", ".vtt", ".xml")
+SUFFIXES = (*TABLES, *SUBTITLES, ".txt")
 COMPRESSIONS = {".gz": "gzip", ".tgz": "gzip", ".bz2": "bz2", ".xz": "xz"}
+ARCHIVES = {".zip": ZipFileSystem, ".tar": TarFileSystem}
 DEEPEST_ARCHIVE = 3
-SPLITS = ("train", "validation", "test")
-_SPLIT_ALIASES = {"dev": "validation", "val": "validation", "valid": "validation"}
-_SPLIT_IN_NAME = re.compile(
-    r"(?:dialogues_|[st]_given_[st]_\w*?)?(train|validation|valid|val|dev|test)(?:-\d+-of-\d+.*)?"
-)
-_NO_DATA = re.compile(r"[._]_*|(readme|license|licence)\b", re.IGNORECASE)
-_OPUS_NAME = re.compile(r"opensubtitles.*\.(?!ids$|xml$)[a-z_]{2,6}", re.IGNORECASE)
-_HUB_ID = re.compile(r"(?:hf:)?(?P<path>(?P<owner>\w[\w.-]*)/[\w.-]+)(?::(?P<name>[^@]+))?(?:@(?P<revision>.+))?")
-_DAMAGE = (EOFError, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
+HEAD_LINES = 20
+
+_NO_DATA = re.compile(r"[._]|~\$|(readme|license|licence)\b", re.IGNORECASE)
+_OPUS_NAME = re.compile(r"opensubtitles.*\.(?!ids$)[a-z_]{2,6}", re.IGNORECASE)
+# zipfile reports a password, or a compression that it lacks, as a RuntimeError.
+_DAMAGE = (EOFError, OSError, RuntimeError, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, zlib.error)
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """`columns` maps a role, such as `message`, to a column's name, or to its number in a file without a header."""
+    """How to read files.
+
+    Attributes:
+        columns: For a role, such as `message`, a column's name, or its number in a file without a header.
+        both_sides: Take the user's turns as replies too, where the other speaker is an assistant.
+        plain_lines: Read a text file as a turn per line, whatever its lines look like.
+    """
 
     encoding: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
+    both_sides: bool = False
+    plain_lines: bool = False
 
 
 DEFAULTS = ReadOptions()
@@ -50,16 +67,17 @@ DEFAULTS = ReadOptions()
 
 @dataclass(frozen=True)
 class DataFile:
-    """A file of `filesystem`, or else a split of a data set in `rows`. `shown` is its name in messages."""
+    """A file of `filesystem`, or bytes in `content`, or a data set's split in `rows`. Messages call it `shown`."""
 
     shown: str
     path: PurePosixPath
     options: ReadOptions = DEFAULTS
-    filesystem: Any = None
-    rows: Any = None
+    filesystem: AbstractFileSystem = field(default_factory=LocalFileSystem)
+    content: bytes | None = None
+    rows: "Dataset | None" = None
 
     def __str__(self) -> str:
-        return self.shown
+        return printable(self.shown)
 
     @property
     def plain(self) -> PurePosixPath:
@@ -69,26 +87,33 @@ class DataFile:
 
     @property
     def suffix(self) -> str:
-        return ".parquet" if self.rows is not None else ".txt" if self.is_opus else self.plain.suffix.lower()
+        """The ending that tells its format."""
+        return ".txt" if self.is_opus else self.plain.suffix.lower()
 
     @property
     def is_opus(self) -> bool:
-        return bool(_OPUS_NAME.fullmatch(self.plain.name)) and self.plain.suffix.lower() not in (
-            *TABLES,
-            ".zip",
-            ".tar",
-        )
+        """Whether it is OPUS' plain text, whose ending is a language."""
+        has_format = self.plain.suffix.lower() in (*TABLES, *SUBTITLES, *ARCHIVES)
+        return bool(_OPUS_NAME.fullmatch(self.plain.name)) and not has_format
 
     @property
     def split(self) -> str | None:
-        """The split that the file is named after, as `dev.tsv` is."""
-        match = _SPLIT_IN_NAME.fullmatch(self.plain.stem.lower())
-        return split_name(match[1], self.shown) if match else None
+        """The split that the file is named after, or else its folder."""
+        named = split_in_name(self.plain.stem)
+        if self.rows is not None:
+            return named
+        folder = self.path.parent
+        # Many people keep their work in a `dev` or `test`: it is a split only beside a `train`.
+        siblings = (folder.parent / name for name in ("train", "training", "Train", "Training"))
+        if not named and folder.name.lower() in SPLIT_WORDS and any(map(self.filesystem.isdir, map(str, siblings))):
+            return SPLIT_WORDS[folder.name.lower()]
+        return named
 
     @property
     def source(self) -> str:
-        """What weights and credits call it: its name, or its folder's if it is named after a split."""
-        return (self.split and self.path.parent.name) or self.plain.stem
+        """What weights and credits call it."""
+        name = source_name(self.plain) if self.rows is None else self.path.parent.name
+        return printable(name.encode(errors="replace").decode())
 
     def beside(self, name: str) -> "DataFile | None":
         """The file of that name in the same folder, compressed or not."""
@@ -99,15 +124,21 @@ class DataFile:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
-        with _undamaged(self), self._opened() as file:
+        """Its bytes, decompressed."""
+        with _undamaged(self), _opened(self) as file:
             yield file
 
     def lines(self, encoding: str | None = None) -> Iterator[str]:
         """`encoding` is that of the format, if it has its own; the user's comes first."""
         with self.open() as file:
-            yield from decode_lines(file, self.shown, self.options.encoding or encoding)
+            yield from decode_lines(file, str(self), self.options.encoding or encoding)
+
+    def head(self) -> list[str]:
+        """The first lines that have text, by which a layout is told."""
+        return list(islice(filter(str.strip, self.lines()), HEAD_LINES))
 
     def digest(self) -> bytes:
+        """Changes with its content."""
         if self.rows is not None:
             return self.rows._fingerprint.encode()
         digest = hashlib.sha256()
@@ -116,100 +147,96 @@ class DataFile:
                 digest.update(block)
         return digest.digest()
 
-    def _opened(self) -> Any:
-        return self.filesystem.open(str(self.path), "rb", compression=COMPRESSIONS.get(self.path.suffix.lower()))
-
 
 def local_file(path: str | Path, options: ReadOptions = DEFAULTS) -> DataFile:
+    """A file on disk, which must exist."""
     if not Path(path).exists():
-        raise FileNotFoundError(f"{path} does not exist")
-    return DataFile(str(path), PurePosixPath(Path(path).absolute().as_posix()), options, LocalFileSystem())
+        raise FileNotFoundError(f"{printable(str(path))} does not exist")
+    return DataFile(str(path), PurePosixPath(Path(path).absolute().as_posix()), options)
 
 
-def find_files(corpora: Iterable[str | Path], options: ReadOptions = DEFAULTS) -> list[DataFile]:
-    """The given files and data sets, and the files of a known kind in the given folders and archives, each once."""
-    found: list[DataFile] = []
-    for corpus in dict.fromkeys(corpora):
-        path = Path(corpus)
-        if (path / "dataset_dict.json").exists() or (path / "state.json").exists() or _is_hub_id(str(corpus)):
-            found += _data_set(str(corpus), options)
-            continue
-        inside = sorted(file for file in path.rglob("*") if file.is_file() and _is_data(file.relative_to(path).parts))
-        files = [
-            member for file in (inside if path.is_dir() else [path]) for member in _unpacked(local_file(file, options))
-        ]
+def find_files(corpora: Iterable[str | Path], options: ReadOptions = DEFAULTS, tell: bool = False) -> list[DataFile]:
+    """The given files and data sets, and the files of a known kind in the given folders and archives, each once.
+
+    With `tell`, the log names the files that were passed over.
+    """
+    found: dict[Path, DataFile] = {}
+    for corpus in dict.fromkeys(map(str, corpora)):
+        left_out: list[str] = []
+        has_ending = Path(corpus).suffix.lower() in (*SUFFIXES, *COMPRESSIONS, *ARCHIVES)
+        if is_hub_id(corpus, has_ending):
+            files = _data_set(corpus, options, from_hub=True)
+        else:
+            files = list(_local_files(Path(corpus), options, left_out))
         known = [file for file in files if file.suffix in SUFFIXES]
         if not known:
-            raise ValueError(f"{path} is not a corpus: expected {', '.join(SUFFIXES)} files")
-        if others := [file.path.name for file in files if file.suffix not in (*SUFFIXES, ".ids", "")]:
-            logger.info(f"Passed over {len(others):,} files of other kinds in {path}, such as {others[0]}.")
-        found += known
-    on_disk = (Path(file.shown).resolve() for file in found)
-    return list(dict(zip(on_disk, found, strict=True)).values())
+            raise ValueError(f"{printable(corpus)} is not a corpus: expected {', '.join(sorted(SUFFIXES))} files")
+        if tell:
+            tell_passed_over(left_out, "hidden, a README or a licence")
+            tell_passed_over([file for file in files if file.suffix not in SUFFIXES], "no corpus format")
+        found |= {Path(file.shown).resolve(): file for file in known}
+    return list(found.values())
 
 
-def split_name(value: object, place: str) -> str | None:
-    """`train`, `validation` or `test`; None for an empty cell."""
-    name = str(value or "").strip().lower()
-    name = _SPLIT_ALIASES.get(name, name)
-    if name and name not in SPLITS:
-        raise ValueError(f"{place}: unknown split {value!r}; choose from {', '.join(SPLITS)}")
-    return name or None
+def tell_passed_over(files: Iterable[DataFile | str], reason: str) -> None:
+    """Name files in the log that give no examples."""
+    names = ", ".join(map(str, files))
+    if names:
+        logger.info(f"Passed over ({reason}): {printable(names)}.")
 
 
-def _is_data(parts: Iterable[str]) -> bool:
-    return not any(_NO_DATA.match(part) for part in parts)
+def _local_files(top: Path, options: ReadOptions, left_out: list[str]) -> Iterator[DataFile]:
+    waiting = [top]  # a stack, since folders can lie deeper than Python recurses
+    while waiting:
+        path = waiting.pop()
+        is_linked_folder = path.is_symlink() and path.is_dir()  # it may lead round in a circle
+        if path != top and (_NO_DATA.match(path.name) or is_linked_folder or not (path.is_file() or path.is_dir())):
+            left_out.append(str(path))
+        elif is_saved_data_set(path):
+            yield from _data_set(str(path), options, from_hub=False)
+        elif path.is_dir():
+            waiting += sorted(path.iterdir(), reverse=True)
+        else:
+            yield from _unpacked(local_file(path, options), left_out)
 
 
-def _unpacked(file: DataFile, depth: int = 0) -> Iterator[DataFile]:
+def _unpacked(file: DataFile, left_out: list[str], depth: int = 0) -> Iterator[DataFile]:
     """The file, or an archive's members. Nothing is extracted to disk."""
-    kind = {".zip": ZipFileSystem, ".tar": TarFileSystem}.get(file.suffix)
-    if kind is None or depth == DEEPEST_ARCHIVE:
+    if file.suffix not in ARCHIVES or depth == DEEPEST_ARCHIVE:
         yield file
         return
     with _undamaged(file):
-        archive = kind(fo=file._opened(), skip_instance_cache=True)
+        archive = ARCHIVES[file.suffix](fo=_opened(file), skip_instance_cache=True)
         members = sorted(map(PurePosixPath, archive.find("")))
     for member in members:
-        if _is_data(member.parts):
-            yield from _unpacked(DataFile(f"{file}/{member}", member, file.options, archive), depth + 1)
+        shown = f"{file.shown}/{member}"
+        if any(map(_NO_DATA.match, member.parts)):
+            left_out.append(shown)
+        else:
+            yield from _unpacked(DataFile(shown, member, file.options, archive), left_out, depth + 1)
+
+
+def _data_set(name: str, options: ReadOptions, from_hub: bool) -> list[DataFile]:
+    source, splits = load_splits(name, from_hub)
+    return [
+        DataFile(f"{name}/{split}", PurePosixPath(source, f"{split}.parquet"), options, rows=rows)
+        for split, rows in splits.items()
+    ]
+
+
+def _opened(file: DataFile) -> IO[bytes]:
+    if file.content is not None:
+        return io.BytesIO(file.content)
+    return file.filesystem.open(str(file.path), "rb", compression=COMPRESSIONS.get(file.path.suffix.lower()))
 
 
 @contextmanager
 def _undamaged(file: DataFile) -> Iterator[None]:
     try:
         yield
-    except (*_DAMAGE, OSError) as error:
+    except RecursionError as error:
+        raise ValueError(f"{file} is nested too deeply") from error
+    except _DAMAGE as error:
         if getattr(error, "errno", None) not in (None, errno.EINVAL):  # a broken archive sends its reader astray
             raise
-        raise ValueError(f"{file} is damaged or cut short: {error}") from error
-
-
-def _is_hub_id(name: str) -> bool:
-    """`owner/name`, unless it is more likely a mistyped path; `hf:` in front settles it."""
-    if not (match := _HUB_ID.fullmatch(name)):
-        return False
-    has_ending = Path(name).suffix.lower() in (*SUFFIXES, *COMPRESSIONS, ".zip", ".tar")
-    return name.startswith("hf:") or not (Path(match["owner"]).exists() or has_ending)
-
-
-def _data_set(name: str, options: ReadOptions) -> list[DataFile]:
-    import datasets  # slow to import, and `reply` reads files too
-
-    if match := _is_hub_id(name) and _HUB_ID.fullmatch(name):
-        try:
-            splits, name = (
-                datasets.load_dataset(*match.group("path", "name"), revision=match["revision"]),
-                match["path"],
-            )
-        except Exception as error:  # it has many classes of its own
-            raise OSError(f"{name} is no file, and could not be loaded as a Hub data set: {error}") from error
-    else:
-        splits = datasets.load_from_disk(name)
-    base = PurePosixPath(Path(name).absolute().name)
-    files = []
-    for split, rows in splits.items() if isinstance(splits, dict) else [("", splits)]:
-        known = _SPLIT_IN_NAME.fullmatch(split.partition("_")[0])
-        path = base / f"{known[1]}.arrow" if known else PurePosixPath(f"{base}.arrow")
-        files.append(DataFile(f"{name}/{split}", path, options, rows=rows))
-    return files
+        raise ValueError(f"{file} is damaged or cut short: {printable(str(error))}") from error

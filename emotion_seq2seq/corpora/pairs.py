@@ -1,37 +1,40 @@
-"""The `prepare` stage: from conversations to distinct, split message-reply pairs."""
+"""The `prepare` stage: from files of dialogues to distinct, split message-reply pairs."""
 
 import logging
-import random
+import mmap
+import tempfile
+import uuid
+import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from hashlib import blake2b
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
 from datasets import Dataset, DatasetDict
 from tqdm.auto import tqdm
 
-from .cleaning import ENGLISH_FILE_SHARE, capitalise, clean, comparison_key, english_share, is_english
-from .conversation import Conversation
+from ..text_files import printable
+from .cleaning import ENGLISH_FILE_SHARE, english_share
 from .dialogues import dialogue_files, read_conversations
-from .files import DEFAULTS, SPLITS, DataFile, ReadOptions, find_files
-from .stored import SCHEMA
+from .examples import Example, ExampleMaker
+from .files import DEFAULTS, DataFile, ReadOptions, find_files
+from .names import SPLITS
+from .splits import VALIDATION_SHARE, borrow
+from .stored import SCHEMA, spread_sample
+from .turns import Conversation
 
 logger = logging.getLogger(__name__)
 
-MAX_CHARACTERS = 1000
-SHARES = (0.93, 0.05, 0.02)
-# A film is one long conversation; it is dealt to the splits in blocks of this many pairs.
-PAIRS_PER_BLOCK = 50
 PAIRS_PER_BATCH = 20_000
 FILES_LISTED = 30
-TRAIN, VALIDATION, TEST = range(3)
-HISTORY_TURNS = 8
-
-# The columns, then the split and a key that copies share.
-Pair = tuple[str, str, str | None, str, list[str], str, bool, int, int]
+EXAMPLES_SHOWN = 3
+DUPLICATE, TRAIN, VALIDATION, TEST = range(-1, 3)
+# What stays in memory of each pair.
+PLACING = np.dtype([("split", "i1"), ("is_named", "?"), ("draw", "i8"), ("fingerprint", "i8"), ("rank", "u4")])
 
 
 def prepare_pairs(
@@ -42,111 +45,116 @@ def prepare_pairs(
     options: ReadOptions = DEFAULTS,
     for_training: bool = True,
 ) -> DatasetDict:
-    """The three splits, with `message`, `reply`, `source` and `emotion` (None until labelled).
+    """The three splits, with the columns of `stored.SCHEMA`; `emotion` is None until labelled.
 
-    The result is mapped from files in `scratch`, so that it need not fit in memory.
+    The result is mapped from nameless files on the disk of `scratch`, which vanish with it or with the process.
+    `seed` only chooses which training pairs validate when no others do.
     """
-    files, dropped, generator = dialogue_files(find_files(corpora, options)), Counter[str](), random.Random(seed)
-    if resplits := for_training and all(file.split in ("validation", "test") for file in files):
-        logger.warning(
-            "Every file is named as held out, which would leave nothing to train on, so they are split anew."
-        )
-    pairs = chain.from_iterable(
-        _clean_pairs(file, None if resplits else file.split, min_words, generator, dropped, len(files))
+    files = dialogue_files(find_files(corpora, options, tell=True))
+    ignores_names = for_training and all(file.split in ("validation", "test") for file in files)
+    if ignores_names:
+        logger.warning("Every file is named as held out, which leaves nothing to train on, so they are split anew.")
+    dropped = Counter[str]()
+    examples = chain.from_iterable(
+        _file_examples(file, None if ignores_names else file.split, min_words, dropped, len(files) <= FILES_LISTED)
         for file in files
     )
-    splits, keys = _write_all(iter(tqdm(pairs, "prepare", unit=" pairs", leave=False)), scratch / "all.arrow")
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items()) or "none"
-    if not len(keys):
-        raise ValueError(f"found no usable message-reply pairs (dropped: {reasons})")
+    with tempfile.TemporaryFile(dir=scratch) as everything:
+        placings = _write_all(iter(tqdm(examples, "prepare", unit=" pairs", leave=False)), everything)
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items()) or "none"
+        if not len(placings):
+            raise ValueError(f"found no usable message-reply pairs (dropped: {reasons})")
+        splits = _settled_splits(placings, seed, for_training)
+        pairs = DatasetDict({name: _selected(everything, splits == i, scratch) for i, name in enumerate(SPLITS)})
+    sizes = ", ".join(f"{len(rows):,} {name}" for name, rows in pairs.items())
+    copies = np.count_nonzero(splits == DUPLICATE)
+    logger.info(f"Kept {len(splits) - copies:,} pairs: {sizes}. Duplicates: {copies:,}. Dropped: {reasons}.")
+    if for_training:
+        _show_examples(max(pairs.values(), key=len))
+    return pairs
+
+
+def _file_examples(
+    file: DataFile, split: str | None, min_words: int, dropped: Counter[str], tell: bool
+) -> Iterator[Example]:
+    in_english, conversations = _is_in_english(read_conversations(file))
+    maker = ExampleMaker(file.source, split, in_english, min_words, file.options.both_sides, dropped=dropped)
+    labelled = 0
+    for conversation in conversations:
+        for example in maker.examples(conversation):
+            labelled += example.emotion is not None
+            yield example
+    if tell or not maker.read:
+        named = f" ({split}, by its name)" if split else ""
+        labels = f", {labelled:,} with an emotion" if labelled else ""
+        logger.info(f"Read {maker.read:,} pairs from {file}{named}{labels}.")
+
+
+def _is_in_english(conversations: Iterator[Conversation]) -> tuple[bool, Iterator[Conversation]]:
+    """Whether the first conversations are, and all of them again."""
+    head = []
+    texts = []
+    for conversation in islice(conversations, 200):
+        turns = iter(conversation.turns)
+        opening = list(islice(turns, 1000))
+        texts += [turn.text for turn in opening[:50]]
+        if isinstance(conversation.turns, list):
+            head.append(conversation)
+            continue
+        head.append(replace(conversation, turns=chain(opening, turns)))
+        if len(opening) == 1000:
+            break  # the rest of its turns must be read before the next conversation is
+    return english_share(texts) >= ENGLISH_FILE_SHARE, chain(head, conversations)
+
+
+def _write_all(examples: Iterator[Example], file: IO[bytes]) -> np.ndarray:
+    placings = [np.empty(0, PLACING)]
+    with pa.ipc.new_stream(file, SCHEMA) as writer:
+        while batch := list(islice(examples, PAIRS_PER_BATCH)):
+            columns = list(zip(*batch, strict=True))
+            writer.write_batch(pa.record_batch(columns[: len(SCHEMA)], SCHEMA))
+            rows = [(SPLITS.index(one.split), one.is_named, one.draw, one.fingerprint, _rank(one)) for one in batch]
+            placings.append(np.array(rows, PLACING))
+    return np.concatenate(placings)
+
+
+def _rank(example: Example) -> int:
+    """Which of a pair's copies in one split stays: a labelled one, and then the same in any order of files."""
+    spelling = f"{example.message}{example.reply}{example.emotion}{example.source}"
+    return (example.emotion is None) << 31 | zlib.crc32(spelling.encode()) >> 1
+
+
+def _settled_splits(placings: np.ndarray, seed: int, for_training: bool) -> np.ndarray:
+    """Each pair's split, once copies are out and training has both splits that it needs. No test pair moves."""
+    splits = placings["split"].copy()
     # Of a pair's copies the most held-out one stays, so that nothing a corpus holds out is trained on.
-    order = np.lexsort((-splits, keys))
-    copies = order[1:][np.diff(keys[order]) == 0]
-    splits[copies] = -1
-    train = np.flatnonzero(splits == TRAIN)
-    if len(train) > 1 and not (splits == VALIDATION).any():
-        count = max(1, round(SHARES[VALIDATION] * len(train)))
-        splits[np.random.default_rng(seed).choice(train, count, replace=False)] = VALIDATION
-    result = DatasetDict({name: _selected(scratch, name, splits == index) for index, name in enumerate(SPLITS)})
-    (scratch / "all.arrow").unlink()
-    sizes = ", ".join(f"{len(rows):,} {name}" for name, rows in result.items())
-    logger.info(f"Kept {len(keys) - len(copies):,} pairs: {sizes}. Duplicates: {len(copies):,}. Dropped: {reasons}.")
-    return result
+    order = np.lexsort((placings["draw"], placings["rank"], -splits, placings["fingerprint"]))
+    ordered = placings["fingerprint"][order]
+    splits[order[1:][ordered[1:] == ordered[:-1]]] = DUPLICATE
+    if for_training and not (splits == TRAIN).any():
+        splits[(splits == VALIDATION) & ~placings["is_named"]] = TRAIN
+    if not (splits == VALIDATION).any():
+        train = order[splits[order] == TRAIN]
+        splits[train[borrow(placings["draw"][train], VALIDATION_SHARE, seed)]] = VALIDATION
+    return splits
 
 
-def _write_all(pairs: Iterator[Pair], path: Path) -> tuple[np.ndarray, np.ndarray]:
-    splits, keys = [np.empty(0, np.int8)], [np.empty(0, np.int64)]
-    with pa.ipc.new_stream(str(path), SCHEMA) as writer:
-        while batch := list(islice(pairs, PAIRS_PER_BATCH)):
-            *columns, batch_splits, batch_keys = zip(*batch, strict=True)
-            writer.write_batch(pa.record_batch(columns, SCHEMA))
-            splits.append(np.array(batch_splits, np.int8))
-            keys.append(np.array(batch_keys, np.int64))
-    return np.concatenate(splits), np.concatenate(keys)
+def _selected(everything: IO[bytes], wanted: np.ndarray, scratch: Path) -> Dataset:
+    everything.seek(0)
+    with tempfile.TemporaryFile(dir=scratch) as file:
+        with pa.ipc.new_stream(file, SCHEMA) as writer:
+            for number, batch in enumerate(pa.ipc.open_stream(everything)):
+                mask = wanted[number * PAIRS_PER_BATCH :][:PAIRS_PER_BATCH]
+                if mask.any():
+                    writer.write_batch(batch.filter(mask))
+        file.flush()
+        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    table = pa.ipc.open_stream(pa.py_buffer(mapped)).read_all()
+    return Dataset(table, fingerprint=uuid.uuid4().hex)  # without one, `datasets` would copy the table to hash it
 
 
-def _selected(scratch: Path, name: str, wanted: np.ndarray) -> Dataset:
-    path = str(scratch / f"{name}.arrow")
-    with pa.OSFile(str(scratch / "all.arrow")) as source, pa.ipc.new_stream(path, SCHEMA) as writer:
-        for number, batch in enumerate(pa.ipc.open_stream(source)):
-            if (mask := wanted[number * PAIRS_PER_BATCH :][:PAIRS_PER_BATCH]).any():
-                writer.write_batch(batch.filter(mask))
-    return Dataset.from_file(path)
-
-
-def _clean_pairs(
-    file: DataFile, file_split: str | None, min_words: int, generator: random.Random, dropped: Counter[str], files: int
-) -> Iterator[Pair]:
-    conversations = read_conversations(file)
-    head = list(islice(conversations, 200))
-    in_english = english_share(turn for one in head for turn in one.turns[:50]) >= ENGLISH_FILE_SHARE
-    source, read, labelled = file.source, 0, 0
-    for conversation in chain(head, conversations):
-        turns = [_Turn(turn, min_words, in_english) for turn in conversation.turns]
-        if len(turns) == 1:
-            dropped["turns that nobody answers"] += 1
-        for index in range(conversation.first_reply, len(turns)):
-            message, reply, read = turns[index - 1], turns[index], read + 1
-            if (index - conversation.first_reply) % PAIRS_PER_BLOCK == 0:
-                split = _split(conversation, file_split, generator)
-            if fault := conversation.fault or message.fault or reply.fault:
-                dropped[fault] += 1
-                continue
-            emotion = conversation.emotions[index] if conversation.emotions else None
-            labelled += emotion is not None
-            key = int.from_bytes(blake2b(f"{message.key}\n{reply.key}".encode(), digest_size=8).digest(), signed=True)
-            text = capitalise(reply.text) if reply.is_english else reply.text
-            history = [turn.text for turn in turns[max(0, index - 1 - HISTORY_TURNS) : index - 1]]
-            context = (history, conversation.persona, conversation.fitting)
-            yield message.text, text, emotion, conversation.source or source, *context, split, key
-    if files <= FILES_LISTED or not read:
-        logger.info(f"Read {read:,} pairs from {file}" + f", {labelled:,} with an emotion" * bool(labelled) + ".")
-
-
-def _split(conversation: Conversation, file_split: str | None, generator: random.Random) -> int:
-    if name := conversation.split or file_split:
-        return SPLITS.index(name)
-    group = conversation.group
-    draw = (
-        generator.random() if group is None else int.from_bytes(blake2b(group.encode(), digest_size=4).digest()) / 2**32
-    )
-    return (draw >= SHARES[TRAIN]) + (draw >= 1 - SHARES[TEST])
-
-
-class _Turn:
-    """A cleaned turn, and why it cannot be used, if so."""
-
-    __slots__ = ("fault", "is_english", "key", "text")
-
-    def __init__(self, raw: str, min_words: int, in_english: bool) -> None:
-        short = raw[: 2 * MAX_CHARACTERS]
-        self.is_english = is_english(short, in_english)
-        self.text = clean(short, self.is_english)
-        self.key = comparison_key(self.text) or self.text
-        self.fault = None
-        if not self.text:
-            self.fault = "with an empty turn"
-        elif len(self.text) > MAX_CHARACTERS or len(raw) > 2 * MAX_CHARACTERS:
-            self.fault = f"with a turn over {MAX_CHARACTERS:,} characters"
-        elif self.text.count(" ") + 1 < min_words:
-            self.fault = f"with a turn under {min_words} words"
+def _show_examples(rows: Dataset) -> None:
+    for row in spread_sample(rows, EXAMPLES_SHOWN):
+        message, reply = (text[:80] + "..." * (len(text) > 80) for text in (row["message"], row["reply"]))
+        emotion = f" ({row['emotion']})" if row["emotion"] else ""
+        logger.info(printable(f"  {message} -> {reply}{emotion}"))

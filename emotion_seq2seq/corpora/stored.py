@@ -1,6 +1,7 @@
 """Prepared pairs on disk: a `datasets` folder with a format version."""
 
 import json
+import shutil
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 from datasets import Dataset, DatasetDict, load_from_disk
 
-from ..folders import scratch_beside
+from ..folders import writing_in
 
 FORMAT_VERSION = 2
 SCHEMA = pa.schema(
@@ -25,27 +26,38 @@ SCHEMA = pa.schema(
 )
 ADDED_IN_VERSION_2 = {"history": [], "persona": "", "fitting": True}
 MARKER = "pairs.json"
+UNFINISHED = "unfinished-pairs"
 
 
 def is_prepared(path: str | Path) -> bool:
+    """Whether `save_pairs` finished writing this folder."""
     return Path(path, MARKER).is_file()
 
 
 def save_pairs(pairs: DatasetDict, folder: Path) -> None:
-    """A failure leaves nothing in `folder`, so that the command can be repeated."""
-    with scratch_beside(folder) as scratch:
-        # datasets cannot read back a split that it wrote as zero shards.
-        pairs.save_to_disk(scratch, num_shards={name: max(1, len(rows) // 2_000_000) for name, rows in pairs.items()})
-        (scratch / MARKER).write_text(json.dumps({"format_version": FORMAT_VERSION}) + "\n")
-        folder.mkdir(exist_ok=True)
-        for entry in sorted(scratch.iterdir(), key=lambda entry: entry.name == MARKER):
-            entry.rename(folder / entry.name)
+    """A failure leaves nothing in `folder`, and a kill only `UNFINISHED`, in plain view, which the next call clears."""
+    staged = folder / UNFINISHED
+    # datasets cannot read back a split that it wrote as zero shards.
+    shards = {name: max(1, len(rows) // 2_000_000) for name, rows in pairs.items()}
+    with writing_in(folder):
+        shutil.rmtree(staged, ignore_errors=True)
+        try:
+            pairs.save_to_disk(staged, num_shards=shards)
+            (staged / MARKER).write_text(json.dumps({"format_version": FORMAT_VERSION}) + "\n")
+            for entry in sorted(staged.iterdir(), key=lambda entry: entry.name == MARKER):
+                entry.rename(folder / entry.name)
+        finally:
+            shutil.rmtree(staged, ignore_errors=True)
 
 
 def load_pairs(folder: str | Path) -> DatasetDict:
+    """The splits in a folder of this format or an older one."""
     if not is_prepared(folder):
         raise ValueError(f"{folder} holds no prepared pairs; make them with `emotion-seq2seq prepare`")
-    version = json.loads(Path(folder, MARKER).read_text())["format_version"]
+    try:
+        version = int(json.loads(Path(folder, MARKER).read_bytes())["format_version"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise ValueError(f"{Path(folder, MARKER)} is damaged; prepare the pairs again") from error
     if version > FORMAT_VERSION:
         raise ValueError(f"{folder} has format {version}, newer than {FORMAT_VERSION}: upgrade emotion-seq2seq")
     pairs = load_from_disk(str(folder))
@@ -63,10 +75,12 @@ def _with_added_columns(rows: Dataset) -> Dataset:
 
 
 def column(rows: Dataset, name: str) -> Iterator[str]:
+    """A column's values, without holding them all."""
     return (value for batch in rows.select_columns(name).iter(10_000) for value in batch[name])
 
 
 def value_counts(rows: Dataset, name: str) -> Counter[Any]:
+    """How often each value of a column occurs."""
     counts = Counter[Any]()
     for batch in rows.select_columns(name).with_format("arrow").iter(500_000):
         counts.update({entry["values"]: entry["counts"] for entry in batch[name].value_counts().to_pylist()})

@@ -8,7 +8,6 @@ import torch
 from transformers import AutoModel, AutoTokenizer, PreTrainedTokenizerBase
 
 from ..extras import require_extra
-from ..text_files import read_lines
 
 logger = logging.getLogger(__name__)
 
@@ -44,17 +43,19 @@ def start_embedding(embedding: torch.nn.Embedding, tokenizer: PreTrainedTokenize
 def read_vec(path: Path, words: set[str]) -> dict[str, np.ndarray]:
     """The vectors of `words` in fastText's text format, parsing no others: the files have millions."""
     vectors: dict[str, np.ndarray] = {}
-    lines = ((number, line) for number, line in enumerate(read_lines(path), 1) if line.strip())
-    header = next(lines, (1, ""))[1].split()
-    if len(header) != 2 or not all(map(str.isdecimal, header)):
-        raise ValueError(f"{path} is not a .vec file: its first line must give the number of words and their width")
-    for number, line in lines:
-        word, _, numbers = line.lstrip(" ").partition(" ")
-        if word in words and word not in vectors:
-            try:
-                vectors[word] = np.array(numbers.split(), np.float32).reshape(int(header[1]))
-            except ValueError as error:
-                raise ValueError(f"{path}, line {number}: expected a word and {header[1]} numbers") from error
+    # fastText cuts some words in mid-character. Such a word matches no token, and the rest of the file is sound.
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
+        header = next(lines, (1, ""))[1].split()
+        if len(header) != 2 or not all(map(str.isdecimal, header)):
+            raise ValueError(f"{path} is not a .vec file: its first line must give the word count and the width")
+        for number, line in lines:
+            word, _, numbers = line.lstrip(" ").partition(" ")
+            if word in words and word not in vectors:
+                try:
+                    vectors[word] = np.array(numbers.split(), np.float32).reshape(int(header[1]))
+                except ValueError as error:
+                    raise ValueError(f"{path}, line {number}: expected a word and {header[1]} numbers") from error
     return vectors
 
 

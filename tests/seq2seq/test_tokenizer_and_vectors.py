@@ -67,6 +67,13 @@ def test_any_vec_file_reads_back(tmp_path_factory, vectors):
     assert {word: vector.tolist() for word, vector in read_vec(path, set(vectors)).items()} == vectors
 
 
+def test_a_word_cut_in_mid_character_does_not_spoil_a_vec_file(tmp_path):
+    (tmp_path / "a.vec").write_bytes(b"2 2\n" + "고양이".encode()[:-1] + b" 1 2\ncat 3 4\n")
+    assert {word: vector.tolist() for word, vector in read_vec(tmp_path / "a.vec", {"고양", "cat"}).items()} == {
+        "cat": [3, 4]
+    }
+
+
 def test_bin_files_also_start_words_that_they_never_saw(words, tmp_path):
     trained = FastText([["cat", "dogs"]], vector_size=4, min_count=1, bucket=50, workers=1, epochs=1)
     save_facebook_model(trained, str(tmp_path / "a.bin"))

@@ -65,7 +65,7 @@ def test_cleaning_changes_only_spacing_and_case(text):
 )
 def test_every_layout_gives_the_same_conversations(tmp_path, name, content):
     conversations = read_conversations(local_file(write(tmp_path / name, content)))
-    assert [list(map(clean, conversation.turns)) for conversation in conversations] == PAIRS
+    assert [[clean(turn.text) for turn in conversation.turns] for conversation in conversations] == PAIRS
 
 
 @given(
@@ -76,7 +76,7 @@ def test_any_text_survives_a_csv_file(tmp_path_factory, rows, delimiter):
     path = tmp_path_factory.mktemp("csv") / "pairs.csv"
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, delimiter=delimiter).writerows([["message", "reply"], *rows])
-    assert [conversation.turns for conversation in read_conversations(local_file(path))] == rows
+    assert [[turn.text for turn in conversation.turns] for conversation in read_conversations(local_file(path))] == rows
 
 
 @pytest.mark.parametrize(

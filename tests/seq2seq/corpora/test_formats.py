@@ -12,7 +12,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emotion_seq2seq.corpora import conversation
 from emotion_seq2seq.corpora.files import ReadOptions
 from emotion_seq2seq.corpora.labelled import read_labelled
 from emotion_seq2seq.corpora.pairs import prepare_pairs
@@ -135,7 +134,7 @@ def prepared(folder, files, **options):
     for name, content in files.items():
         (folder / "in").mkdir(exist_ok=True)
         (folder / "in" / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    splits = prepare_pairs([folder / "in"], folder, options=ReadOptions(**options))
+    splits = prepare_pairs([folder / "in"], folder, options=ReadOptions(both_sides=True, **options))
     return [row for rows in splits.values() for row in rows]
 
 
@@ -186,9 +185,10 @@ def test_compressed_files_are_read_and_cut_ones_refused(tmp_path, files):
         prepared(tmp_path, {name: content[: len(content) // 2] for name, content in files.items()})
 
 
-def test_a_long_conversation_loses_no_pair_between_its_pieces(tmp_path, monkeypatch):
-    monkeypatch.setattr(conversation, "LONGEST_PIECE", 3)
-    assert pairs_of(prepared(tmp_path, {"a.txt": "\n".join("ABCDEFGHI")})) == list(pairwise("ABCDEFGHI"))
+def test_long_conversations_lose_no_pair(tmp_path):
+    talks = [[f"Line {talk}x{line}" for line in range(1100)] for talk in range(2)]
+    found = pairs_of(prepared(tmp_path, {"a.txt": "\n\n".join(map("\n".join, talks))}))
+    assert found == sorted(pair for turns in talks for pair in pairwise(turns))
 
 
 def test_subtitles_join_sentences_and_part_speakers(tmp_path):
@@ -258,19 +258,20 @@ def test_a_data_set_brings_its_splits_and_label_names(tmp_path, monkeypatch):
     for name, split in data_set.items():
         split.to_parquet(tmp_path / "parquet" / "chats" / f"{name}-00000-of-00001.parquet")
     monkeypatch.setattr(datasets, "load_dataset", lambda *names, **options: calls.append((names, options)) or data_set)
-    for corpus in (tmp_path / "chats", tmp_path / "parquet", "lab/chats:small@refs/convert/parquet"):
+    sources = {tmp_path / "chats": "chats", tmp_path / "parquet": "corpus", "lab/chats:small@v2": "chats"}
+    for corpus, source in sources.items():
         assert prepare_pairs([corpus], tmp_path)["test"].to_list() == [
             {
                 "message": "C",
                 "reply": "D",
                 "emotion": "stolz",
-                "source": "chats",
+                "source": source,
                 "history": [],
                 "persona": "",
                 "fitting": True,
             }
         ]
-    assert calls == [(("lab/chats", "small"), {"revision": "refs/convert/parquet"})]
+    assert calls == [(("lab/chats", "small"), {"revision": "v2"})]
 
 
 def test_the_whole_of_cbet_has_a_column_for_each_emotion(tmp_path):
