@@ -13,9 +13,9 @@ AUTO = "auto"
 SYNONYMS = {
     synonym: emotion
     for emotion, synonyms in {
-        "anger": ("angry", "furious"),
+        "anger": ("angry", "furious", "mad"),
         "disgust": ("disgusted",),
-        "fear": ("afraid", "terrified"),
+        "fear": ("afraid", "terrified", "scared"),
         "guilt": ("guilty", "ashamed", "remorse"),
         "joy": ("joyful", "excited", "happy", "happiness"),
         "sadness": ("sad", "devastated"),

@@ -1,7 +1,13 @@
 """An LSTM that padding cannot disturb, and the handling of padded ids."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
+
+# On any other CPU, oneDNN's LSTM fails in mixed precision.
+HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+SATURATED = 1e4  # a gate with this input is exactly shut or open
 
 
 def move_padding_right(input_ids: Tensor, attention_mask: Tensor | None, pad_token_id: int) -> tuple[Tensor, Tensor]:
@@ -54,6 +60,9 @@ class MaskedLSTM(nn.Module):
 
         The state is (2, batch, directions * size): hidden, then cell.
         """
+        if inputs.is_cpu and torch.is_autocast_enabled("cpu") and not HAS_BFLOAT16:
+            with torch.autocast("cpu", enabled=False):
+                return self(inputs.float(), lengths, final_state)
         width = inputs.shape[1]
         places = (lengths[:, None] - 1 - torch.arange(width, device=inputs.device)) % width
         places = (places + width * torch.arange(len(inputs), device=inputs.device)[:, None]).flatten()
@@ -76,11 +85,20 @@ class MaskedLSTM(nn.Module):
         return inputs, torch.cat(states, -1) if final_state else None
 
 
-def _run_to_each_length(lstm: nn.Module, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-    """Outputs and last state. An LSTM returns its cell only at its input's end, so uneven rows are packed."""
+def _run_to_each_length(lstm: Any, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+    """Outputs and last state. An LSTM returns its cell only at its input's end, so padding must leave that alone."""
     if bool((lengths == inputs.shape[1]).all()):
         output, state = lstm(inputs)
-    else:
+        return output, torch.cat(state)
+    if not inputs.is_cpu:
         packed, state = lstm(nn.utils.rnn.pack_padded_sequence(inputs, lengths.cpu(), True, enforce_sorted=False))
-        output = nn.utils.rnn.pad_packed_sequence(packed, True, total_length=inputs.shape[1])[0]
-    return output, torch.cat(state)
+        return nn.utils.rnn.pad_packed_sequence(packed, True, total_length=inputs.shape[1])[0], torch.cat(state)
+    # A further input, set on padding, shuts the input gate and opens the forget gate.
+    is_padding = ~length_mask(lengths, inputs.shape[1])
+    holding = lstm.weight_ih_l0.new_tensor([-SATURATED, SATURATED, 0, 0]).repeat_interleave(lstm.hidden_size)
+    weights = [torch.column_stack([lstm.weight_ih_l0, holding]), lstm.weight_hh_l0, lstm.bias_ih_l0, lstm.bias_hh_l0]
+    start = inputs.new_zeros(1, len(inputs), lstm.hidden_size)
+    flagged = torch.cat([inputs, is_padding[..., None].to(inputs)], -1)
+    output, _, cell = torch.lstm(flagged, (start, start), weights, True, 1, 0.0, lstm.training, False, True)
+    hidden = output[torch.arange(len(output)), lengths - 1]
+    return output, torch.stack([hidden, cell[0].to(hidden)])
