@@ -15,6 +15,7 @@ from .tables import is_json
 from .turns import Conversation
 
 _CUE_TIMES = re.compile(r"\s*[\d:]+[.,]\d+ *--> *[\d:]+")
+_JSON_OBJECT = re.compile(r'\s*\[?\{\s*"[^"]+"\s*:')
 
 
 def dialogue_files(files: list[DataFile]) -> list[DataFile]:
@@ -85,6 +86,8 @@ def _require_plain(file: DataFile, head: list[str]) -> None:
     otherwise = "if each line is a turn, give --plain-lines"
     if any(map(_CUE_TIMES.match, head)):
         raise ValueError(f"{file} has subtitles' times; rename it to end in .srt or .vtt; {otherwise}")
+    if any(map(_JSON_OBJECT.match, head)):
+        raise ValueError(f"{file} has JSON after other lines; remove those; {otherwise}")
     rows = [line.rstrip("\n").split("\t") for line in head if "\t" in line.strip()]
     if 2 * len(rows) <= len(head):
         return
@@ -99,6 +102,8 @@ def _likely_columns(rows: list[list[str]]) -> str:
     names = rows[0] if has_header else [str(number) for number in range(1, len(rows[0]) + 1)]
     columns = zip(names, zip(*rows[has_header:], strict=False), strict=False)
     sentences = [name.strip() for name, cells in columns if any(" " in cell.strip() for cell in cells)]
+    if len(sentences) == 1 and sentences[0] != names[0] and len({row[0] for row in rows}) < len(rows):
+        return printable(f"speaker={names[0]},text={sentences[0]}")
     if len(sentences) < 2:
         return "message=1,reply=2" if len(names) == 2 and not has_header else "message=NAME,reply=NAME"
     return printable(f"message={sentences[0]},reply={sentences[1]}")

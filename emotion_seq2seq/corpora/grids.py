@@ -224,7 +224,7 @@ def _wanted_rows(header: _Header, grid: Grid, keep_empty: bool) -> Iterator[tupl
         if not keep_empty:
             if any(map(str.strip, cells)) and cells != header.names:
                 yield number, cells
-        elif cells:
+        elif len(cells) > 1 or any(map(str.strip, cells)) or (cells and len(header.names) == 1):
             yield from blank_lines
             blank_lines.clear()
             yield number, cells

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 from datasets import Dataset, DatasetDict
 
-from ..emotions import EMOTIONS, NON_EMOTION, SYNONYMS, normalise_label
+from ..emotions import EMOTIONS, NON_EMOTION, SYNONYMS
 from .cleaning import ENGLISH_FILE_SHARE, clean, english_share, is_english
 from .columns import listing
 from .files import DEFAULTS, ReadOptions, find_files, tell_passed_over
 from .labelled_files import LABEL_LISTS, has_the_nine, read_labelled_file, source_of
-from .names import SPLITS
+from .names import SPLITS, plain_label
 from .splits import borrow, draw_split, fingerprint
 
 logger = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ def read_labelled(
     if emotions is None:
         found = {SYNONYMS.get(label, label) for _, rows in texts for row in rows for label in row.labels}
         emotions = EMOTIONS if any(has_the_nine(file) for file, _ in texts) else sorted(found)
-    emotions = [name for name in dict.fromkeys(map(normalise_label, emotions)) if name != NON_EMOTION]
+    emotions = [name for name in dict.fromkeys(map(plain_label, emotions)) if name != NON_EMOTION]
     # `happy` in a file is `joy` among the emotions, and the other way round, unless they have both.
     spellings = {SYNONYMS.get(name, name): name for name in emotions}
     skipped = Counter[str]()

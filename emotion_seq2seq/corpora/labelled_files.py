@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..emotions import EMOTIONS, NON_EMOTION, SYNONYMS, normalise_label
-from .cleaning import clean
-from .columns import Row, cell_text, listing, pick_column
+from ..emotions import EMOTIONS, NON_EMOTION, SYNONYMS
+from .columns import Row, cell_text, columns_named, listing, pick_column
 from .files import DataFile
 from .grids import Strictness
-from .names import MISSING, UNNAMED_SOURCE, emotion_name, split_name
+from .names import MISSING, UNNAMED_SOURCE, emotion_name, plain_label, split_name
 from .tables import read_rows
 
 # `sit` and `field1` are ISEAR's.
@@ -105,7 +104,7 @@ def _read_table(file: DataFile) -> Iterator[LabelledText]:
         if not text:
             continue
         names = _listed(row[label_column], place) if label_column else [n for n in flags if _is_set(row, n, place)]
-        labels = [normalise_label(clean(name, english=False)) for name in names]
+        labels = list(map(plain_label, names))
         if label_column and not MISSING.isdisjoint(labels):
             raise ValueError(f"{place}: the label is empty; write {NON_EMOTION} for a text without emotion")
         if only_nine:
@@ -121,7 +120,10 @@ def _flag_columns(rows: list[Row]) -> list[str]:
     if not named:
         return []
     others = [name for name in header if name not in named and not _NO_LABEL_COLUMN.fullmatch(name)]
-    values = {name: {_flag_text(row.get(name)) for row in rows} for name in others}
+    # A row of totals or units has no text, and says nothing of what a column holds.
+    texts = columns_named(header, ("text", *TEXT_COLUMNS))
+    with_text = [row for row in rows if any(map(row.get, texts))]
+    values = {name: {_flag_text(row.get(name)) for row in with_text} for name in others}
     flags = named + [name for name in others if values[name] <= FLAGS.keys() and values[name] != {""}]
     return flags if len(flags) > 1 else []
 

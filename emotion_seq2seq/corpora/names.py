@@ -1,6 +1,7 @@
 """What names tell: a file's split and corpus, and the emotion that a label stands for."""
 
 import re
+import unicodedata
 from functools import lru_cache
 from pathlib import PurePosixPath
 
@@ -53,7 +54,12 @@ def source_name(path: PurePosixPath) -> str:
 
 
 @lru_cache(1024)
+def plain_label(label: str) -> str:
+    """One spelling for a label, however it was typed."""
+    return normalise_label(unicodedata.normalize("NFKC", clean(label, english=False)).removesuffix("."))
+
+
 def emotion_name(label: str) -> str | None:
     """A label's canonical name, such as `joy` for ` Happy`; None for a missing one."""
-    name = normalise_label(clean(label, english=False))
+    name = plain_label(label)
     return None if name in MISSING else SYNONYMS.get(name, name)

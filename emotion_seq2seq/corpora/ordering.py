@@ -9,7 +9,7 @@ from dateutil import parser
 
 from .turns import Turn
 
-NUMBER = re.compile(r"-?\d{1,20}(?:\.\d+)?")
+NUMBER = re.compile(r"-?\d{1,20}(?:\.\d+)?(?:[eE][+-]?\d\d?)?")
 _CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?\s*(?:[ap]\.?m\.?)?", re.IGNORECASE)
 _DATE = re.compile(r"\d[/.-]\d+[/.-]\d|\d\d:\d\d|\d{4}$")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[/.-](\d\d?)[/.-]")

@@ -1,5 +1,7 @@
 """The roles in a chat: who instructs, who is a tool, and whose turns a model should learn to say."""
 
+import unicodedata
+
 from .turns import ASSISTANT, Conversation, Turn
 
 ASSISTANTS = (ASSISTANT, "gpt", "chatgpt", "bot", "chatbot", "model", "ai")
@@ -9,7 +11,7 @@ TOOLS = ("tool", "function", "function_call", "function_response", "observation"
 
 def role_of(turn: Turn) -> str:
     """The speaker in lower case; empty if there is none."""
-    return (turn.speaker or "").lower()
+    return unicodedata.normalize("NFKC", turn.speaker).lower() if turn.speaker else ""
 
 
 def as_chat(turns: list[Turn], last_emotion: str | None = None) -> Conversation:
@@ -36,9 +38,10 @@ def as_chat(turns: list[Turn], last_emotion: str | None = None) -> Conversation:
 
 
 def _system_is_a_speaker(turns: list[Turn]) -> bool:
-    """As in task-oriented corpora, where it answers one other speaker, and there is no assistant."""
+    """As in task-oriented corpora, where it answers and there is no assistant. In a group it mostly gives notices."""
     roles = [role_of(turn) for turn in turns if role_of(turn) not in TOOLS]
     others = [role for role in roles if role not in INSTRUCTORS]
-    if len(set(others)) != 1 or others[0] in ASSISTANTS:
+    if not others or not set(others).isdisjoint(ASSISTANTS):
         return False
-    return any(role in INSTRUCTORS for role in roles[roles.index(others[0]) :])
+    answers = sum(role in INSTRUCTORS for role in roles[roles.index(others[0]) :])
+    return answers > 0 if len(set(others)) == 1 else 2 * answers > len(others)

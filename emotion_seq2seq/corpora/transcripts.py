@@ -10,7 +10,7 @@ from .turns import ASSISTANT, USER, Conversation, Turn
 
 _NAME = r"[^\W\d_][\w.'#-]{0,24}(?: [\w.'#-]{1,20}){0,2}"
 _SPEAKER = re.compile(
-    rf"\s*(?:<(?P<nick>[^<>\s]{{1,30}})>|\**(?P<name>{_NAME})\**(?: \([^()]{{1,40}}\))? ?[:：](?![\d/()])\**)"
+    rf"\s*(?:<(?P<nick>[^<>\s]{{1,30}})>|\**(?P<name>{_NAME})\**(?: \([^()]{{1,40}}\))?\s?[:：](?![\d/()])\**)"
 )
 _DATE = r"\d{1,4}[/.-] ?\d\d?[/.-] ?\d{1,4}\.?"
 _TIME = r"\d\d?[:.]\d\d(?:[:.]\d\d)?(?:\s?[AaPp]\.? ?[Mm]\b\.?)?"
@@ -22,7 +22,7 @@ _SENDER = re.compile(r"\s*(?:<(?P<nick>[^<>]{1,30})>|(?P<name>[^:\"“]{1,50}):(
 _NO_TEXT = re.compile(r"\u200e.*|<[^<>]*>|.*\(file attached\)|(This message was|You) deleted( this message)?\.?|null")
 _EDITED = re.compile(r"\u200e?<This message was edited>")
 _DIRECTION = re.compile(r"\s*(\[[^][]*\]|\([^()]*\))\s*")
-_NUMBERED = re.compile(r"(\d{1,6}) (.*)")
+_NUMBERED = re.compile(r"(\d{1,6})[ \xa0](.*)")
 
 
 def read_plain_lines(file: DataFile) -> Iterator[Conversation]:
@@ -82,7 +82,8 @@ def read_chat_export(file: DataFile) -> Iterator[Conversation]:
 def is_numbered(head: list[str]) -> bool:
     """Whether lines count up from 1 and hold exchanges, as in ParlAI's and bAbI's files."""
     numbers = [int(match[1]) if match else 0 for match in map(_NUMBERED.match, head)]
-    counts_up = numbers[0] == 1 and all(after in (1, before + 1) for before, after in pairwise(numbers))
+    breaks = sum(after not in (1, before + 1) for before, after in pairwise(numbers))
+    counts_up = numbers[0] == 1 and 2 * breaks < len(numbers)
     return counts_up and any("\t" in line or "persona:" in line for line in head)
 
 

@@ -21,7 +21,7 @@ def substation(*lines):
 
 
 FILES = {
-    "names": ("a.txt", "Ann: One.\n(a pause)\nDr. Bo : Two,\nDr. Bo : too.\nAnn: Three."),
+    "names": ("a.txt", "Ann: One.\n(a pause)\nDr. Bo : Two,\nDr. Bo\xa0: too.\nAnn: Three."),
     "names, wrapped and spaced": ("a.txt", "A: One.\n\nB: Two,\ntoo.\n\nA: Three.\n"),
     "android": (
         "a.txt",
@@ -104,6 +104,19 @@ def test_the_advice_for_tabs_passes_over_row_ids(pairs):
         with pytest.raises(ValueError, match=f"--columns {columns} "):
             pairs("a.txt", content)
         assert "who won > We did" in pairs("a.txt", content, columns=dict(one.split("=") for one in columns.split(",")))
+
+
+def test_the_advice_for_names_before_tabs_takes_them_as_speakers(pairs):
+    lines = "Ann\tOne.\nBo\tTwo, too.\nAnn\tThree."
+    with pytest.raises(ValueError, match="--columns speaker=1,text=2 "):
+        pairs("a.txt", lines)
+    assert pairs("a.txt", lines, columns={"speaker": "1", "text": "2"}) == THREE
+
+
+@pytest.mark.parametrize(("content", "cause"), [(cues("A", "B"), "rename it"), ('```\n{"turns": []}\n```', "has JSON")])
+def test_other_formats_are_not_taken_for_plain_lines(pairs, content, cause):
+    with pytest.raises(ValueError, match=cause):
+        pairs("a.txt", content)
 
 
 @pytest.mark.parametrize("encoding", ["iso-8859-1", "utf-8", "utf-8-sig"])

@@ -20,7 +20,7 @@ def spoken(*texts):
 @pytest.mark.parametrize(
     "table",
     [
-        "Conversation ID,Turn,Text\n7,10,Three.\n7,2,One.\n7,9,Two.",
+        "Conversation ID,Turn,Text\n7,1E+01,Three.\n7,2,One.\n7,9,Two.",
         "author,date,content\na,2020-01-03,Three.\nb,2020-01-02,Two.\na,2020-01-01,One.",
         "author,date,content\na,01/02/2020 09:00,Three.\nb,31/01/2020 10:00,Two.\na,31/01/2020 10:00,One.",
         "author,date,time,content\nb,1/2/20,1:00 PM,Two.\na,1/2/20,9:00 AM,One.\na,1/2/20,2:00 PM,Three.",
@@ -90,7 +90,7 @@ def test_one_speakers_run_is_one_turn_with_its_first_emotion(save, examples):
 
 
 def test_missing_labels_are_none_and_synonyms_canonical(save, examples):
-    labels = ["#N/A", "NaN", "null", "None", "Neutral", "grateful", "pride"]
+    labels = ["#N/A", "NaN", "null", "None", "Neutral", "Grateful.", "pride"]
     rows = examples(save("a.csv", "message,reply,label\n" + "\n".join(f"{n},B,{x}" for n, x in enumerate(labels))))
     assert [row["emotion"] for row in rows] == [None] * 3 + ["non-emotion"] * 2 + ["thankfulness", "pride"]
 
@@ -102,6 +102,11 @@ def test_links_make_a_tree_in_which_nobody_answers_themselves(save, examples, lo
     found = [(row["history"], row["message"], row["reply"]) for row in examples(save("a.jsonl", rows[::-1]))]
     assert found == [([], "A", "B D"), ([], "A", "C"), (["A"], "B D", "E")]
     assert "2 turns whose links go round in a circle" in log.text
+
+
+def test_a_groups_system_notices_are_no_turns(pairs):
+    turns = chat(("Zoë", "One."), ("system", "Al joined."), ("Al", "Two."), ("Zoë", "Three"), ("ZOE\u0308", "more."))
+    assert pairs("a.jsonl", [turns]) == {"One. > Two.", "Two. > Three more."}
 
 
 def test_only_an_assistants_turns_are_replies_unless_both_sides_are_asked_for(pairs):
