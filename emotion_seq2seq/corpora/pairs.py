@@ -29,7 +29,7 @@ from .turns import Conversation
 
 logger = logging.getLogger(__name__)
 
-PAIRS_PER_BATCH = 20_000
+PAIRS_PER_BATCH = 1000
 FILES_LISTED = 30
 EXAMPLES_SHOWN = 3
 DUPLICATE, TRAIN, VALIDATION, TEST = range(-1, 3)
@@ -60,7 +60,8 @@ def prepare_pairs(
         for file in files
     )
     with tempfile.TemporaryFile(dir=scratch) as everything:
-        placings = _write_all(iter(tqdm(examples, "prepare", unit=" pairs", leave=False)), everything)
+        with tqdm(examples, "prepare", unit=" pairs", leave=False) as counted:
+            placings = _write_all(iter(counted), everything)
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items()) or "none"
         if not len(placings):
             raise ValueError(f"found no usable message-reply pairs (dropped: {reasons})")
