@@ -149,7 +149,9 @@ def test_own_labels_and_another_language_go_from_training_to_the_card(train, run
 
 
 def test_scarce_data_is_told_before_training_and_labels_are_not_mixed(run, tmp_path):
-    (tmp_path / "few.csv").write_text("message,reply,emotion\n" + "".join(f"Hi {n},Thank you,joy\n" for n in range(9)))
+    (tmp_path / "few.csv").write_text(
+        "message,reply,emotion,split\n" + "".join(f"Hi {n},Thank you,joy,train\n" for n in range(9))
+    )
     told = run(
         "train", "few.csv", "--out", "few", "--max-steps", "1", "--precision", "no", "--cpu", "--tagger", "unused"
     ).err
