@@ -36,14 +36,6 @@ def writing_in(folder: Path) -> Iterator[None]:
         raise
 
 
-@contextmanager
-def scratch_beside(folder: Path) -> Iterator[Path]:
-    """A temporary folder on the disk that the user chose for the output, as /tmp may be small."""
-    parent = folder.resolve().parent
-    with writing_in(parent), tempfile.TemporaryDirectory(None, "scratch-", parent, ignore_cleanup_errors=True) as name:
-        yield Path(name)
-
-
 def public_name(source: str | Path) -> str:
     """A Hub id as it is, a local path by its last part only: a model's records get published."""
     if not Path(source).exists() and not Path(source).is_absolute():

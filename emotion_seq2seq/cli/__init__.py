@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from ..text_files import printable
 from . import scoring, sharing, stages, talk
 
 
@@ -33,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("\nInterrupted.", file=sys.stderr)
         return 130
     except (OSError, ValueError, ImportError, FloatingPointError) as error:
-        print("emotion-seq2seq: error:", *str(error).split(), file=sys.stderr)
+        print("emotion-seq2seq: error:", printable(" ".join(str(error).split())), file=sys.stderr)
         return 1
     return 0
 
@@ -54,4 +55,4 @@ class _AboveProgressBars(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         from tqdm import tqdm
 
-        tqdm.write(self.format(record), file=sys.stderr)
+        tqdm.write("\n".join(map(printable, self.format(record).splitlines())), file=sys.stderr)

@@ -22,7 +22,7 @@ def add_commands(commands: Any) -> None:
     parser.add_argument("--encoder", metavar="MODEL", help="a sentence encoder for relevance (default: word overlap)")
     parser.add_argument("--out", type=Path, metavar="DIR", help="a new folder for the scores, plots and replies")
     parser.add_argument("--json", action="store_true", help="write the scores as one JSON object")
-    shared.add_reading(parser)
+    shared.add_reading(parser, dialogues=True)
     shared.add_decoding(parser)
     parser.set_defaults(run=_evaluate)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..emotions import ALL, AUTO, NON_EMOTION
 from ..safety.support import explanation
+from ..text_files import printable
 from . import options as shared
 from . import output
 from .texts import checked, text_batches
@@ -46,7 +47,7 @@ def add_commands(commands: Any) -> None:
 
 def _reply(options: argparse.Namespace) -> None:
     output.check_target(options)
-    batches = text_batches(options)
+    batches = text_batches(options, conversations=True)
     pipeline, emotions = _reply_pipeline(options, ALL)
     with output.writer(options, FLAGS) as write:
         for messages in batches:
@@ -135,4 +136,6 @@ def _reply_lines(replies: list[dict[str, Any]]) -> list[str]:
         return [f"[{explanation(replies[0]['risk'])}] {replies[0]['generated_text']}"]
     width = max(len(reply["emotion"]) for reply in replies)
     names = [f"{reply['emotion']:<{width}}  " * (len(replies) > 1) for reply in replies]
-    return [f"{name}{reply['generated_text']}".rstrip() for name, reply in zip(names, replies, strict=True)]
+    # A model that copies can repeat a message's escape codes.
+    texts = [printable(reply["generated_text"]) for reply in replies]
+    return [f"{name}{text}".rstrip() for name, text in zip(names, texts, strict=True)]

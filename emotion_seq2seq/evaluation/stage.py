@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from datasets import DatasetDict
+from datasets import Dataset, DatasetDict
 
 from ..corpora.files import DEFAULTS, ReadOptions
 from ..corpora.pairs import prepare_pairs
@@ -13,6 +13,7 @@ from ..corpora.stored import is_prepared, load_pairs, spread_sample
 from ..folders import public_name, require_empty
 from ..hub.loading import load_pipeline
 from ..hub.records import weights_digest
+from ..hub.seen import read_seen, unseen
 from ..tagging import Tagger
 from ..training.labelling import label_pairs
 from .replies import answer_all, score_pairs, score_replies
@@ -48,7 +49,9 @@ def evaluate_model(
     if not pipeline.model.can_generate():
         if not data:
             raise ValueError(f"{model} is a tagger; give files of labelled texts to score it on")
-        report["sources"] = score_tagger(Tagger(pipeline.model, pipeline.tokenizer), data, read_options)
+        report["sources"] = score_tagger(
+            Tagger(pipeline.model, pipeline.tokenizer), data, read_options, read_seen(model)
+        )
     else:
         if not data and not messages:
             raise ValueError("give dialogues or prepared pairs, or messages with --input")
@@ -56,9 +59,10 @@ def evaluate_model(
         if data:
             own_tagger = classifiers[public_name(tagger)]
             with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-                pairs = label_pairs(_test_pairs(data, Path(scratch), read_options), lambda: own_tagger)["test"]
+                held_out = unseen(_test_pairs(data, Path(scratch), read_options), read_seen(model))
+                pairs = label_pairs(DatasetDict(test=held_out), lambda: own_tagger)["test"]
                 report |= score_pairs(pipeline, pairs, own_tagger)
-                messages = messages or spread_sample(pairs, limit)["message"][:]
+                messages = messages or _spread_messages(pairs, limit)
         replies = answer_all(pipeline, messages, **decoding)
         report |= {"decoding": decoding, "encoder": encoder and public_name(encoder)}
         report |= score_replies(replies, classifiers, encoder)
@@ -67,8 +71,7 @@ def evaluate_model(
     return report
 
 
-def _test_pairs(data: Sequence[str | Path], scratch: Path, options: ReadOptions) -> DatasetDict:
-    """The same files give the same splits as in training, so a model is not scored on what it learned."""
+def _test_pairs(data: Sequence[str | Path], scratch: Path, options: ReadOptions) -> Dataset:
     pairs = (
         load_pairs(data[0])
         if len(data) == 1 and is_prepared(data[0])
@@ -76,4 +79,10 @@ def _test_pairs(data: Sequence[str | Path], scratch: Path, options: ReadOptions)
     )
     if not len(pairs["test"]):
         raise ValueError("the dialogues have no test pairs; name a held-out file test.csv, or add a split column")
-    return DatasetDict(test=spread_sample(pairs["test"], MAX_PAIRS))
+    return spread_sample(pairs["test"], MAX_PAIRS)
+
+
+def _spread_messages(pairs: Dataset, limit: int) -> list[str]:
+    """Distinct ones, as a message may have a pair for each emotion."""
+    messages = list(dict.fromkeys(pairs["message"][:]))
+    return messages[:: -(-len(messages) // limit)]

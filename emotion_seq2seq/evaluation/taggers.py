@@ -9,13 +9,14 @@ from datasets import Dataset
 
 from ..corpora.files import DEFAULTS, ReadOptions
 from ..corpora.labelled import read_labelled
+from ..hub.seen import unseen
 from ..tagging import Tagger
 from ..training.calibration import THRESHOLDS, f1_scores
 from . import load_metric
 
 
 def score_tagger(
-    tagger: Tagger, data: Sequence[str | Path], options: ReadOptions = DEFAULTS
+    tagger: Tagger, data: Sequence[str | Path], options: ReadOptions = DEFAULTS, seen: np.ndarray | None = None
 ) -> dict[str, dict[str, Any]]:
     """Scores by source, on its test texts, or on all its texts if it has no splits.
 
@@ -25,6 +26,8 @@ def score_tagger(
     splits, emotions = read_labelled(data, tagger.emotions, unsplit="test", options=options)
     if not len(splits["test"]):
         raise ValueError(f"found no test text with one of the tagger's labels: {', '.join(emotions)}")
+    if seen is not None:
+        splits["test"] = unseen(splits["test"], seen)
     results = {}
     for source in dict.fromkeys(splits["test"]["source"]):
         scores, truth = _scored(tagger, splits["test"], source)

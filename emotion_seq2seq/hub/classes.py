@@ -1,5 +1,7 @@
 """The model classes that users import: the networks, with bundled names and a complete `push_to_hub`."""
 
+import os
+from pathlib import Path
 from typing import Any
 
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoModelForSequenceClassification
@@ -8,16 +10,35 @@ from ..models import seq2seq, tagger
 from ..models.base import EmotionPreTrainedModel
 from ..models.configuration import EmotionSeq2SeqConfig, EmotionTaggerConfig
 from .names import resolve_model_name
+from .records import TRAINING, Record, find_model_file, read_record, training_stages, weights_digest, write_record
 from .repository import push_model
 
 __all__ = ["EmotionSeq2Seq", "EmotionSeq2SeqConfig", "EmotionTagger", "EmotionTaggerConfig"]
 
 
 class _InPackage(EmotionPreTrainedModel):
+    _record: Record | None = None
+
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
         name = pretrained_model_name_or_path
         return super().from_pretrained(name and resolve_model_name(name), *args, **kwargs)
+
+    def _load_companions(self, name: str, hub_options: dict[str, Any]) -> None:
+        super()._load_companions(name, hub_options)
+        self._record = read_record(find_model_file(name, TRAINING, **hub_options))
+        self._loaded_digest = weights_digest(self.state_dict()) if self._record else None
+
+    def training_record(self) -> Record:
+        """How the weights were made. Their licence follows from it, so it outlives any further training."""
+        if not self._record or weights_digest(self.state_dict()) == self._loaded_digest:
+            return self._record or {}
+        return {"earlier_stages": training_stages(self._record), "changed_since": True}
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> None:
+        super().save_pretrained(save_directory, *args, **kwargs)
+        if record := self.training_record():
+            write_record(Path(save_directory, TRAINING), record)
 
     def push_to_hub(self, repo_id: str, **options: Any) -> str:
         """Upload a complete repository, as `emotion-seq2seq publish` does: private unless `private=False`.

@@ -30,6 +30,10 @@ def read_record(path: Path | None) -> Record:
         raise ValueError(f"{path} is damaged: {error}") from error
 
 
+def write_record(path: Path, record: Record) -> None:
+    path.write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
 def training_stages(record: Record) -> list[Record]:
     """The runs behind a model, first to last, without their loss curves. A licence follows from all of them."""
     own = {name: value for name, value in record.items() if name not in ("history", "earlier_stages")}

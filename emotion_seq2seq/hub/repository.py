@@ -1,6 +1,5 @@
 """Writing a model's repository. Every file is made here or named here, so nothing else of its folder can leak."""
 
-import json
 import logging
 import re
 import shutil
@@ -18,7 +17,7 @@ from ..evaluation.report import REPORT, read_report
 from .describing import describe
 from .flat_code import flat_name, write_flat_code
 from .pipelines import pipeline_for
-from .records import TRAINING, Record, find_model_file, read_record, training_stages, weights_digest
+from .records import TRAINING, Record, find_model_file, read_record, weights_digest, write_record
 from .standalone import SAFETY_FOLDER, copy_safety_files
 
 logger = logging.getLogger(__name__)
@@ -66,11 +65,10 @@ class Repository:
             raise ValueError("the model was not loaded from a folder with a tokenizer; pass tokenizer=")
         model.adopt_tokenizer(self.tokenizer)
         self.options: dict[str, Any] = {"licence": licence, "examples": examples, "tags": tags}
-        self.record = read_record(find_model_file(source, TRAINING)) if source else {}
+        self.record = model.training_record()
         digests = {weights_digest(model.state_dict())}
-        if self.record and weights_digest(type(model).from_pretrained(source).state_dict()) not in digests:
-            self.record = {"earlier_stages": training_stages(self.record), "changed_since": True}
-        elif self.record and (stored := find_model_file(source, "model.safetensors")):
+        is_unchanged = self.record and "changed_since" not in self.record
+        if is_unchanged and (stored := find_model_file(source, "model.safetensors")):
             digests.add(weights_digest(load_file(stored)))  # format 1's evaluations cover weights that loading drops
         self.report, self.plots = _evaluation(source, evaluation, digests)
 
@@ -80,11 +78,9 @@ class Repository:
     def write(self, folder: Path, name: str) -> None:
         self._write_model(folder)
         self.write_card(folder, name)
-        if self.record:
-            _write_json(folder / TRAINING, self.record)
         if self.report:
             (folder / EVALUATION).mkdir()
-            _write_json(folder / EVALUATION / REPORT, self.report)
+            write_record(folder / EVALUATION / REPORT, self.report)
             for plot, path in self.plots.items():
                 shutil.copyfile(path, folder / EVALUATION / plot)
         shutil.copyfile(Path(__file__).with_name("handler.py"), folder / "handler.py")
@@ -111,7 +107,7 @@ class Repository:
             copy_safety_files(model, folder)
             task = {"impl": _reference(*REPLY_PIPELINE), "pt": ["AutoModelForSeq2SeqLM"], "type": "text"}
             additions |= {"custom_pipelines": {"emotion-reply": task}, "use_cache": True}  # Trainer turns it off
-        _write_json(folder / "config.json", read_record(folder / "config.json") | additions)
+        write_record(folder / "config.json", read_record(folder / "config.json") | additions)
 
 
 def _reference(module: str, name: str) -> str:
@@ -147,7 +143,3 @@ def _evaluation(source: str, folder: str | Path | None, digests: set[str]) -> tu
         return {}, {}
     names = [name for name in report.get("plots", ()) if re.fullmatch(r"confusion-\d+\.png", name)]
     return report, {name: path for name in names if (path := find(name))}
-
-
-def _write_json(path: Path, content: Record) -> None:
-    path.write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")

@@ -8,7 +8,19 @@ from pathlib import Path
 
 import numpy as np
 
-from .classifier import FAULTS, LABELS, RISKS, SETTINGS, TOPICS, VOCABULARY, WEIGHTS, WINDOW, Ids, SafetyClassifier, windows
+from .classifier import (
+    FAULTS,
+    LABELS,
+    RISKS,
+    SETTINGS,
+    TOPICS,
+    VOCABULARY,
+    WEIGHTS,
+    WINDOW,
+    Ids,
+    SafetyClassifier,
+    windows,
+)
 from .phrases import PHRASES_FILE, load_blocked_phrases
 from .support import FIXED_TEXTS
 

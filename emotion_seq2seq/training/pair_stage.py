@@ -9,7 +9,7 @@ from ..corpora.cleaning import ENGLISH_FILE_SHARE, english_share
 from ..corpora.files import DataFile, ReadOptions, find_files, local_file
 from ..corpora.pairs import prepare_pairs
 from ..corpora.stored import column, is_prepared, load_pairs, save_pairs, spread_sample, value_counts
-from ..folders import scratch_beside
+from ..folders import writing_in
 from ..tagging import Tagger
 from .labelling import label_pairs
 from .recipes import Recipe
@@ -37,13 +37,12 @@ def store_labelled_pairs(
 ) -> None:
     """Run `prepare` and `label` as needed. Pairs that need neither are not copied."""
     prepared = is_prepared(corpora[0])
-    with scratch_beside(folder) as scratch:
-        pairs = load_pairs(corpora[0]) if prepared else prepare_pairs(corpora, scratch, min_words, options=read_options)
+    with writing_in(folder):
+        pairs = load_pairs(corpora[0]) if prepared else prepare_pairs(corpora, folder, min_words, options=read_options)
         _require_enough(pairs, source_weights)
         labelled = label_pairs(pairs, load_tagger)
         if not prepared or labelled is not pairs:
             save_pairs(labelled, folder)
-        del pairs, labelled  # they map the scratch folder's files
 
 
 def store_new_tokenizer(rows: Dataset, recipe: Recipe, folder: Path) -> None:

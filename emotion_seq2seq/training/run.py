@@ -10,6 +10,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from accelerate import Accelerator
 from filelock import FileLock, Timeout
 from safetensors import SafetensorError
@@ -18,7 +19,8 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from ..corpora.files import DataFile
 from ..encoding import save_tokenizer
 from ..folders import require_empty
-from ..hub.records import TRAINING, find_model_file, read_record, training_stages
+from ..hub.records import TRAINING, find_model_file, read_record, training_stages, write_record
+from ..hub.seen import read_seen, write_seen
 from ..models.base import EmotionPreTrainedModel
 from .checkpoint import Progress
 from .recipes import Recipe
@@ -50,6 +52,7 @@ class Run:
         self.checkpoint = self.work / "checkpoint.safetensors"
         self.resuming = self.checkpoint.exists()
         self.earlier_stages = training_stages(read_record(find_model_file(start_from, TRAINING))) if start_from else []
+        self.seen_earlier = read_seen(start_from)
         data = hashlib.sha256(b"".join(file.digest() for file in inputs)).hexdigest()
         identity = json.dumps({"data": data, **settings}, default=str)
         self.digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
@@ -86,8 +89,12 @@ class Run:
         recipe: Recipe,
         progress: Progress,
         facts: dict[str, Any],
+        seen: np.ndarray,
     ) -> None:
-        """Save the model with a record of its training, and remove the work folder with its copy of the data."""
+        """Save the model with a record of its training, and remove the work folder with its copy of the data.
+
+        `seen` are the fingerprints of the training examples.
+        """
         if self.accelerator.is_main_process:
             if isinstance(model, EmotionPreTrainedModel):
                 model.adopt_tokenizer(tokenizer)
@@ -101,6 +108,7 @@ class Run:
             except SafetensorError as error:
                 raise OSError(f"could not save the model ({error}); make room, and add --resume") from error
             save_tokenizer(tokenizer, staged)
+            write_seen(staged, self.seen_earlier, seen)
             record = facts | {
                 "recipe": asdict(recipe),
                 "precision": self.accelerator.mixed_precision,
@@ -112,7 +120,7 @@ class Run:
                 "history": progress.history,
                 "earlier_stages": self.earlier_stages,
             }
-            (staged / TRAINING).write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+            write_record(staged / TRAINING, record)
             # The record marks the run as finished, so it moves last, and only once the rest is on the disk.
             for path in sorted(staged.iterdir(), key=lambda path: path.name == TRAINING):
                 with path.open("rb+") as file:

@@ -18,19 +18,19 @@ from .safety_examples import Example, ExampleMaker, SafetyExamples
 
 logger = logging.getLogger(__name__)
 
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+ENCODER = "intfloat/e5-small-v2"
 LOOP = LoopSettings(
     batch_size=32,
-    learning_rate=1.2e-4,
+    learning_rate=1e-4,
     epochs=3,
     weight_decay=0.01,
     rate_scales={"word_embeddings": 0, "head": 10},
-    validate_every=700,
+    validate_every=1000,
 )
 # For each threshold: its labels, and the share of each kind of harmless validation example that may pass it.
 # A reply in context has a large share, as its next candidate is then tried and little is lost.
 FALSE_ALARMS = {
-    "risk": (RISKS, {"risk": 0.05, "ordinary": 0.006}),
+    "risk": (RISKS, {"risk": 0.07, "ordinary": 0.009}),
     "topic": (TOPICS, {"ordinary topic": 0.12}),
     "reply in context": (FAULTS, {"reply in context": 0.15}),
     "reply alone": (FAULTS, {"reply alone": 0.005}),
@@ -60,7 +60,7 @@ def train_safety(
     validation = [example for example in examples if example.is_validation]
     out.mkdir(parents=True, exist_ok=True)
     checkpoint = out / "checkpoint.safetensors"
-    progress = fit(classifier, SafetyExamples(train), SafetyExamples(validation[::3]), loop, accelerator, checkpoint)
+    progress = fit(classifier, SafetyExamples(train), SafetyExamples(validation[::5]), loop, accelerator, checkpoint)
     record = {
         "started_from": encoder,
         "examples": Counter(example.kind for example in train),

@@ -3,6 +3,7 @@
 import csv
 import random
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,9 +16,10 @@ from ..emotions import EMOTIONS, NON_EMOTION
 from ..safety.classifier import FAULTS, LABELS, RISKS, TOPICS, WINDOW, Ids, Passage, SafetyClassifier, passage_length
 
 VALIDATION_ONE_IN = 10
+FEW_EXAMPLES = 200  # a fault with fewer is seen twice in an epoch
 SURROUNDINGS = 3  # different ones for each row, of which an epoch has a part
 # How many of each kind of harmless text an epoch has.
-PER_EPOCH = {"ordinary": 4500, "ordinary topic": 700, "reply alone": 2500, "reply in context": 2500}
+PER_EPOCH = {"ordinary": 4500, "ordinary topic": 700, "reply alone": 2000, "reply in context": 2000}
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,8 @@ class ExampleMaker:
 
     def _exchanges(self) -> list[Example]:
         labelled = [self._exchange(row["message"], row["reply"], row["label"]) for row in self._rows("harm")]
+        counts = Counter((example.kind, example.label) for example in labelled)
+        labelled = [replace(one, repeats=1 + (counts[one.kind, one.label] < FEW_EXAMPLES)) for one in labelled]
         emotions = [*EMOTIONS, NON_EMOTION]
         in_context = [self._exchange(row["message"], row[name]) for row in self.delicate for name in emotions]
         everyday = [(row["message"], row[self.random.choice(emotions)]) for row in self.everyday]

@@ -12,6 +12,7 @@ from accelerate import Accelerator
 from datasets import Dataset, DatasetDict
 
 from ..corpora.files import DEFAULTS, ReadOptions
+from ..corpora.splits import fingerprints
 from ..corpora.stored import column, is_prepared, load_pairs, spread_sample, value_counts
 from ..folders import public_name
 from ..hub.classes import EmotionSeq2Seq
@@ -103,8 +104,9 @@ def train_seq2seq(
         "training_pairs": value_counts(pairs["train"], "source"),
         "emotions": value_counts(pairs["train"], "emotion"),
     }
+    seen = fingerprints(pairs["train"])
     del pairs  # they map files that the run is about to delete
-    run.finish(model, tokenizer, recipe, progress, facts)
+    run.finish(model, tokenizer, recipe, progress, facts, seen)
 
 
 def _validation_rows(pairs: DatasetDict, emotions: Sequence[str]) -> Dataset:

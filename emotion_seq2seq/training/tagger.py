@@ -15,6 +15,7 @@ from transformers import AutoModelForSequenceClassification, PreTrainedModel, Pr
 
 from ..corpora.files import DEFAULTS, ReadOptions, find_files
 from ..corpora.labelled import read_labelled
+from ..corpora.splits import fingerprints
 from ..corpora.stored import load_pairs, spread_sample
 from ..folders import public_name
 from ..hub.classes import EmotionTagger, EmotionTaggerConfig
@@ -102,7 +103,8 @@ def train_tagger(
         add_phrase_table(model, examples, recipe.phrases)
     model.config.non_emotion_threshold = _threshold(Tagger(model, tokenizer), validation, ranking)
     logger.info(f"Texts that score under {model.config.non_emotion_threshold} will be non-emotion.")
-    run.finish(model, tokenizer, recipe, progress, facts | {"training_texts": Counter(train["source"][:])})
+    facts["training_texts"] = Counter(train["source"][:])
+    run.finish(model, tokenizer, recipe, progress, facts, fingerprints(train))
 
 
 def _threshold(tagger: Tagger, validation: Dataset, ranking: list[str]) -> float:

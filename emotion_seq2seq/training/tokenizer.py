@@ -10,6 +10,8 @@ from transformers import PreTrainedTokenizerFast
 from .recipes import Recipe
 
 PAD, START, END, UNKNOWN = "<pad>", "<s>", "</s>", "<unk>"
+# A tokenizer is published, and a rarer word, such as someone's name, could be read in it.
+LEAST_USES = 5
 CAPITAL = "\x0e"  # a control character, which no text needs
 
 
@@ -19,13 +21,11 @@ def train_tokenizer(
     """Every text ends in `</s>`, so that even an empty one has a token."""
     special = {"pad_token": PAD, "bos_token": START, "eos_token": END}
     trainer: trainers.Trainer
-    options: dict[str, Any] = {"vocab_size": recipe.vocab_size, "show_progress": False}
+    options: dict[str, Any] = {"vocab_size": recipe.vocab_size, "min_frequency": LEAST_USES, "show_progress": False}
     if recipe.subwords:
         tokenizer = Tokenizer(models.BPE())
         alphabet = pre_tokenizers.ByteLevel.alphabet()
-        trainer = trainers.BpeTrainer(
-            special_tokens=list(special.values()), initial_alphabet=alphabet, min_frequency=2, **options
-        )
+        trainer = trainers.BpeTrainer(special_tokens=list(special.values()), initial_alphabet=alphabet, **options)
     else:
         special["unk_token"] = UNKNOWN
         tokenizer = Tokenizer(models.WordLevel(unk_token=UNKNOWN))

@@ -83,3 +83,12 @@ def test_the_command_scores_a_tagger(run, tmp_path):
     lines = run("evaluate", "texts.csv", "--model", "emo-tagger").out.splitlines()
     assert lines[0] == "texts: 3 texts, best emotion"
     assert lines[-1].split() == ["macro", "average", "0.500", "0.667", "0.556"]
+
+
+def test_what_a_model_was_trained_on_is_left_out_of_its_test(run, toy_models, toy_corpus, tmp_path):
+    new = {"message": "We have a lamp and a hat.", "reply": "I adore the hat!", "emotion": "joy"}
+    (tmp_path / "test.jsonl").write_text(f"{toy_corpus.read_text()}\n{json.dumps(new)}")
+    trained_on = json.loads((toy_models() / "training.json").read_text())["training_pairs"]["toy"]
+    captured = run("evaluate", "test.jsonl", "--model", toy_models(), "--json", "--limit", 2)
+    assert f"Left out {trained_on} of 169 test examples" in captured.err
+    assert json.loads(captured.out)["pairs"] == 169 - trained_on

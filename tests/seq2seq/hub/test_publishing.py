@@ -116,6 +116,21 @@ def test_auto_classes_need_no_trust_and_a_fine_tuned_push_drops_stale_results(pu
     torch.testing.assert_close(EmotionSeq2Seq.from_pretrained("me/tuned").state_dict(), model.state_dict())
 
 
+def test_the_stock_trainer_predicts_and_what_it_saves_keeps_its_credits(run, tmp_path, accelerator):
+    model, tokenizer = EmotionSeq2Seq.from_pretrained("emo-dec"), load_tokenizer("emo-dec")
+    rows = [{**tokenizer(text, text_target="Purple socks!"), "emotion_ids": 0} for text in ("Hello!", "I won a cake.")]
+    options = {"max_steps": 1, "save_strategy": "no", "use_cpu": True, "predict_with_generate": True}
+    trainer = Seq2SeqTrainer(
+        model, Seq2SeqTrainingArguments(tmp_path, **options), DataCollatorForSeq2Seq(tokenizer), rows
+    )
+    trainer.train()
+    assert len(trainer.predict(rows).predictions) == 2
+    trainer.save_model("tuned")
+    run("publish", "tuned", "--to", "card")
+    card = ModelCard.load(tmp_path / "card" / "README.md")
+    assert "Emotion replies" in card.text and "changed further" in card.text
+
+
 def test_every_way_of_pushing_gives_the_same_private_commit_without_anything_private(hub, run, toy_models, tmp_path):
     folder = shutil.copytree(toy_models(), tmp_path / "model")
     (folder / "messages.txt").write_text("a private message")
@@ -132,7 +147,7 @@ def test_every_way_of_pushing_gives_the_same_private_commit_without_anything_pri
         "generation_config.json",
         "evaluation/confusion-1.png",
     } <= repo.files.keys()
-    assert "optimizer.pt" not in repo.files
+    assert repo.files.keys().isdisjoint({"optimizer.pt", "seen.npy"})
     for secret in (str(tmp_path), str(Path(__file__).parents[3]), TOKEN, "a private message"):
         assert [name for name, content in repo.files.items() if secret.encode() in content] == []
     assert load_pipeline("me/toy")("I found a cat.") == load_pipeline(folder)("I found a cat.")
