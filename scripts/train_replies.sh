@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Train and evaluate a reply model as emo-dec was, from data/. Repeat the command to continue after an interruption.
-# TRAIN_OPTIONS, such as "--max-steps 2", are added to the training stage.
+# TRAIN_OPTIONS, such as "--max-steps 2", are added to each training stage.
 set -euo pipefail
 usage="usage: $0 OUT [dec|enc-bef|enc-aft]"
 out=${1:?$usage}
@@ -8,14 +8,26 @@ variant=${2:-dec}
 data=$(dirname "$0")/../data
 read -r -a extra <<< "${TRAIN_OPTIONS:-}"
 
-if [[ ! -e $out/pairs ]]; then
-  # One file of each kind, as a model's card credits its sources by their files' names.
-  mkdir -p "$out/corpus"
-  awk 'FNR > 1 || NR == 1' "$data"/replies/*.tsv > "$out/corpus/emotion-replies.tsv"
-  cat "$data"/conversations/*.jsonl > "$out/corpus/emotion-conversations.jsonl"
-  emotion-seq2seq prepare "$out/corpus" --out "$out/pairs"
-fi
-emotion-seq2seq train "$out/pairs" --out "$out/emo-$variant" --resume --recipe copying --variant "$variant" \
-  --vectors distilbert/distilroberta-base --source-weight emotion-conversations=2 ${extra[@]+"${extra[@]}"}
+# A file for each kind of row, as sources are weighted, and credited in a card, by their files' names.
+gather() { (cd "$data/replies" && awk 'FNR > 1 || NR == 1' "${@:2}") > "$out/corpus/emotion-replies-$1.tsv"; }
+prepare() { [[ -e $out/$1 ]] || emotion-seq2seq prepare "${@:2}" --out "$out/$1"; }
+train() {
+  emotion-seq2seq train "$out/$2" --out "$out/$1" --resume --recipe copying "${@:3}" ${extra[@]+"${extra[@]}"}
+}
+mkdir -p "$out/corpus"
+
+gather varied feelings.tsv home-and-family.tsv leisure.tsv work-and-money.tsv
+gather sensitive sensitive.tsv
+prepare first-pairs "$out"/corpus/emotion-replies-{varied,sensitive}.tsv
+train "$variant-1" first-pairs --variant "$variant" --vectors distilbert/distilroberta-base --epochs 5
+
+# A small model imitates the plainest replies best, so it ends on mostly those.
+gather plain bad-news.tsv common.tsv good-news.tsv plain-talk.tsv stories.tsv texting.tsv
+cp "$data/conversations/everyday.jsonl" "$out/corpus/emotion-conversations.jsonl"
+prepare pairs "$out/corpus"
+train "emo-$variant" pairs --from "$out/$variant-1" --learning-rate 2e-3 --epochs 7 --seed 1 \
+  --source-weight emotion-replies-varied=0.2 --source-weight emotion-replies-sensitive=0.6 \
+  --source-weight emotion-conversations=2
+
 [[ -e $out/emo-$variant/evaluation ]] ||
   emotion-seq2seq evaluate "$out/pairs" --model "$out/emo-$variant" --out "$out/emo-$variant/evaluation"

@@ -95,10 +95,12 @@ class EmotionSeq2Seq(EmotionPreTrainedModel, EmotionGenerationMixin):
             decoder_input_ids = torch.cat([start, labels[:, :-1]], 1)
         state = cache or past_key_values or DecoderState(message.hidden, message.cell)
         embedded = self.dropout(self.encoder.embedding(decoder_input_ids))
+        said = state.said
         vectors, attention, state = self.decoder(embedded, emotion_ids, message, state)
         features, words = self.output_factors(self.dropout(vectors))
-        copy_scores = self.pointer(vectors, decoder_input_ids, message) if self.pointer else None
-        logits = loss = None
+        logits = loss = copy_scores = None
+        if self.pointer is not None:
+            copy_scores, state.said = self.pointer(vectors, decoder_input_ids, message, said)
         if not loss_only:
             logits = (shortlist.logits if shortlist else linear)(features, words, self.output_bias)
             if copy_scores is not None:

@@ -13,6 +13,7 @@ from .masked_lstm import MaskedLSTM, keep_last, length_mask, move_padding_right
 
 # A score that no softmax notices. Minus infinity would make gradients nan.
 NEVER = -1e4
+SIGN_SCALE = 2.0  # a sign is one number beside hundreds, and would otherwise be learned slowly
 
 
 @dataclass
@@ -41,10 +42,14 @@ class DecoderState:
     hidden: Tensor
     cell: Tensor
     steps: int = 0
+    said: Tensor | None = None  # for a pointer: the conversation's tokens that the reply has, (batch, length)
     is_compileable = False
 
     def reorder_cache(self, beam_indices: Tensor) -> None:
-        self.hidden, self.cell = self.hidden[beam_indices], self.cell[beam_indices]
+        self.hidden = self.hidden[beam_indices]
+        self.cell = self.cell[beam_indices]
+        if self.said is not None:
+            self.said = self.said[beam_indices]
 
     def get_seq_length(self) -> int:
         return self.steps
@@ -140,18 +145,27 @@ class Pointer(nn.Module):
     def __init__(self, config: EmotionSeq2SeqConfig) -> None:
         super().__init__()
         self.config = config
-        self.query = Linear(config.hidden_size, config.hidden_size + 1)
+        self.query = Linear(config.hidden_size, config.hidden_size + 2)
 
-    def forward(self, vectors: Tensor, previous_ids: Tensor, message: EncodedMessage) -> Tensor:
-        """(batch, steps, length), from the attentional vectors and the token that each step read."""
-        query = self.query(vectors)
+    def forward(
+        self, vectors: Tensor, previous_ids: Tensor, message: EncodedMessage, said_before: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        """Scores (batch, steps, length), and the next `DecoderState.said`.
+
+        Args:
+            vectors, previous_ids: Each step's attentional vector, and the token that it read.
+        """
         ids = message.token_ids
-        # The token after the one just written is favoured, which keeps a word of several pieces whole.
-        before = nn.functional.pad(ids[:, :-1], (1, 0), value=-1)
-        follows = previous_ids[:, :, None] == before[:, None]
-        scores = query[..., :-1] @ message.last_hidden_state.mT + query[..., -1:] * follows
+        just_said = previous_ids[:, :, None] == ids[:, None]
+        said = just_said.cumsum(1) > 0
+        if said_before is not None:
+            said = said | said_before[:, None]
+        # These two signs keep a word of several pieces whole, and keep it from being copied twice.
+        follows = nn.functional.pad(just_said[..., :-1], (1, 0))
+        query, follows_weight, said_weight = self.query(vectors).split([self.config.hidden_size, 1, 1], -1)
+        scores = query @ message.last_hidden_state.mT + SIGN_SCALE * (follows_weight * follows + said_weight * said)
         is_mark = (ids == self.config.pad_token_id) | (ids == self.config.eos_token_id)
-        return scores.float().masked_fill(is_mark[:, None], NEVER)
+        return scores.float().masked_fill(is_mark[:, None], NEVER), said[:, -1]
 
 
 def with_copies(logits: Tensor, copy_scores: Tensor, token_ids: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from transformers import AutoModelForSeq2SeqLM, LogitsProcessorList, SuppressTok
 
 from emotion_seq2seq import EmotionSeq2Seq, EmotionSeq2SeqConfig
 from emotion_seq2seq.models import word_loss
+from emotion_seq2seq.models.seq2seq_layers import SIGN_SCALE
 
 VARIANTS = ("dec", "enc-bef", "enc-aft", "baseline")
 COMPACT = {"bidirectional": True, "tie_output": True}
@@ -61,7 +62,7 @@ def logits_by_the_equations(model, message, emotion, reply):
             states = [torch.cat(pair) for pair in zip(states, reverse[::-1], strict=True)]
             hidden, cell = torch.cat([hidden, first_hidden]), torch.cat([cell, first_cell])
     logits = []
-    for token in [1, *reply[:-1]]:
+    for step, token in enumerate([1, *reply[:-1]]):
         gates = (
             decoder.input_gates.weight @ words[token]
             + decoder.input_gates.bias
@@ -81,7 +82,8 @@ def logits_by_the_equations(model, message, emotion, reply):
             query, weights = model.pointer.query(hidden), logits[-1].exp()
             for place, word in enumerate(message[:-1]):
                 follows = place > 0 and message[place - 1] == token
-                score = query[:-1] @ states[place + (variant == "enc-bef")] + query[-1] * follows
+                score = query[:-2] @ states[place + (variant == "enc-bef")]
+                score = score + SIGN_SCALE * (query[-2] * follows + query[-1] * (word in reply[:step]))
                 weights = weights + score.exp() * (torch.arange(len(weights)) == word)
             logits[-1] = weights.log()
     return torch.stack(logits)
@@ -100,11 +102,12 @@ def test_a_padded_batch_matches_the_equations_step_by_step(tiny_model, variant, 
 
 
 @every_variant
+@every_shape
 @pytest.mark.parametrize(
     "search", [{}, {"num_beams": 3}, {"do_sample": True}, {"num_beams": 2, "do_sample": True}], ids=str
 )
-def test_cached_generation_equals_uncached_at_one_step_per_token(tiny_model, variant, search):
-    model, steps, outputs = tiny_model(variant), [], []
+def test_cached_generation_equals_uncached_at_one_step_per_token(tiny_model, variant, shape, search):
+    model, steps, outputs = tiny_model(variant, **shape), [], []
     model.decoder.register_forward_hook(lambda module, inputs, output: steps.append(inputs[0].shape[1]))
     for use_cache in (True, False):
         torch.manual_seed(0)
