@@ -2,14 +2,17 @@
 
 from .cards import Card, Result, Table, write_card, write_space_card
 from .credits import Credit, credits_for, required_licence
+from .licences import Licence, checked_licence
 from .upload import Destination
 
 __all__ = [
     "Card",
     "Credit",
     "Destination",
+    "Licence",
     "Result",
     "Table",
+    "checked_licence",
     "credits_for",
     "required_licence",
     "write_card",

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from huggingface_hub import EvalResult, ModelCard, ModelCardData, SpaceCard, SpaceCardData
 
 from .credits import Credit
+from .licences import OTHER, Licence
 
 TEMPLATES = Path(__file__).parent / "templates"
 HUB_TASKS = {"reply": "text-generation", "tagger": "text-classification", "policy": "reinforcement-learning"}
@@ -41,7 +42,7 @@ class Card:
 
     kind: Literal["reply", "tagger", "policy"]
     name: str
-    licence: str | None
+    licence: Licence | None
     facts: Mapping[str, Any]
     settings: Mapping[str, object] = field(default_factory=dict)
     credits: Sequence[Credit] = ()
@@ -71,7 +72,8 @@ def write_card(card: Card, folder: Path) -> None:
         for result in card.results
     ]
     data = ModelCardData(
-        license=card.licence or "other",
+        license=card.licence.id if card.licence else OTHER,
+        license_name=card.licence.name if card.licence else None,
         library_name="pomdp-gym" if card.kind == "policy" else "transformers",
         pipeline_tag=task,
         tags=list(card.tags),
@@ -82,6 +84,8 @@ def write_card(card: Card, folder: Path) -> None:
     template = "".join(_template(name) for name in ("front", card.kind, "evidence"))
     rendered = ModelCard.from_template(data, template_str=template, card=card, **card.facts, **_HELPERS)
     _write(rendered, folder)
+    if card.licence and card.licence.text is not None:
+        (folder / "LICENSE").write_bytes(card.licence.text)
 
 
 def write_space_card(name: str, licence: str | None, gradio_version: str, folder: Path) -> None:
@@ -91,7 +95,7 @@ def write_space_card(name: str, licence: str | None, gradio_version: str, folder
         sdk_version=gradio_version,
         python_version="3.11",
         app_file="app.py",
-        license=licence or "other",
+        license=licence or OTHER,
     )
     _write(SpaceCard.from_template(data, template_str=_template("front") + _template("space"), **_HELPERS), folder)
 

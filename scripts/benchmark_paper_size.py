@@ -83,7 +83,9 @@ def decode(
 ) -> tuple[float, list]:
     messages, replies, started = sorted(messages, key=len), [], time.perf_counter()
     for start in range(0, len(messages), batch):
-        inputs = tokenizer(messages[start : start + batch], padding=True, truncation=True, return_tensors="pt")
+        inputs = tokenizer(
+            messages[start : start + batch], padding=True, truncation=True, max_length=64, return_tensors="pt"
+        )
         ids = model.generate(**inputs, emotion=model.config.emotions[-1], num_beams=beams, **options)
         replies += tokenizer.batch_decode(getattr(ids, "sequences", ids), skip_special_tokens=True)
     return time.perf_counter() - started, replies
@@ -111,9 +113,11 @@ def main() -> None:
         train_seq2seq(
             [folder / "pairs"], folder / "ours", replace(paper, model=paper.model | {"encoder_layers": 1}, loop=loop)
         )
-        model, tokenizer = EmotionSeq2Seq.from_pretrained(folder / "ours"), load_tokenizer(folder / "ours")
+        # The peer has no safety rules.
+        model = EmotionSeq2Seq.from_pretrained(folder / "ours", risk_screen=False, reply_filter=False)
+        tokenizer = load_tokenizer(folder / "ours")
         for split, side in ((split, side) for split in ("train", "validation") for side in ("message", "reply")):
-            rows = tokenizer(pairs[split][side][:], truncation=True).input_ids
+            rows = tokenizer(pairs[split][side][:], truncation=True, max_length=64).input_ids
             lines = (" ".join(tokenizer.convert_ids_to_tokens(ids[:-1])) + "\n" for ids in rows)
             (folder / f"{split}.{side}").write_text("".join(lines), encoding="utf-8")
         seconds, rate, perplexity = train_eole(

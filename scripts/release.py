@@ -19,14 +19,11 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("namespace", help="a user or an organisation")
     for variant in VARIANTS:
-        parser.add_argument(f"--{variant}", dest=variant, type=Path, metavar="DIR", help="a trained model")
-    parser.add_argument("--data", type=Path, help="to train a model that is not given; see docs/bundled-models.md")
+        parser.add_argument(f"--{variant}", dest=variant, type=Path, metavar="DIR", help="default: train it")
     parser.add_argument("--work", type=Path, default=Path("release"), help="where to train (default: release)")
     parser.add_argument("--public", action="store_true", help="default: private")
     options = parser.parse_args(arguments)
     folders = {variant: getattr(options, variant) for variant in VARIANTS}
-    if not options.data and not all(folders.values()):
-        parser.error("give --enc-bef and --enc-aft, or --data to train them")
     try:
         HfApi().whoami()  # before hours of training
     except OSError as error:
@@ -35,14 +32,16 @@ def main(arguments: list[str] | None = None) -> None:
     for variant in VARIANTS:
         if folders[variant] is None:
             script = Path(__file__).with_name("train_replies.sh")
-            subprocess.run([script, options.data, options.work, variant], check=True)
+            subprocess.run([script, options.work, variant], check=True)
             folders[variant] = options.work / f"emo-{variant}"
         if (found := getattr(load_pipeline(folders[variant]).model.config, "variant", "tagger")) != variant:
             parser.error(f"{folders[variant]} is {found}, not {variant}")
     models = {"emo-dec": "emo-dec", "emo-tagger": "emo-tagger"} | {
         f"emo-{name}": path for name, path in folders.items()
     }
-    uploads = [[str(model), f"{options.namespace}/{name}"] for name, model in models.items()]
+    # The tagger's licence follows from its data.
+    licences = {name: ["--license", "apache-2.0"] * (name != "emo-tagger") for name in models}
+    uploads = [[str(model), f"{options.namespace}/{name}", *licences[name]] for name, model in models.items()]
     for upload in [*uploads, ["emo-dec", f"{options.namespace}/emo-demo", "--space"]]:
         if status := command(["publish", *upload, *["--public"] * options.public]):
             raise SystemExit(status)

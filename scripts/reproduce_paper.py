@@ -30,6 +30,8 @@ PUBLISHED = {
     "Enc-aft": (62.44, 76.94, 86.46, 92.16, 41.36, 55.32, 93.93, 85.11, 89.51, 75.91),
     "Dec": (68.24, 79.01, 87.52, 91.22, 48.53, 59.13, 94.22, 87.22, 91.06, 78.46),
 }
+# The paper measures the models themselves.
+UNCHECKED = {"risk_screen": False, "reply_filter": False}
 SAMPLES = {
     "What is she doing here?": ("anger", "fear", "love", "disgust"),
     "I didn't realize you were here.": ("joy", "sadness", "guilt", "surprise"),
@@ -75,7 +77,7 @@ def tables(reports: dict[str, dict], folders: dict[str, Path]) -> str:
             for name, report in reports.items()
         ],
     )
-    pipelines = {name: load_pipeline(folders[name], decoding="plain") for name in PUBLISHED}
+    pipelines = {name: load_pipeline(folders[name], decoding="plain", **UNCHECKED) for name in PUBLISHED}
     samples = [
         f"> {message}\n\n"
         + table(
@@ -112,7 +114,7 @@ def main() -> None:
         if not (folder / "training.json").exists():
             train_seq2seq([out / pairs], folder, recipe, variant=variant, vectors=options.vectors, resume=True)
         if not (folder / "evaluation" / REPORT).exists():
-            settings = {"limit": options.messages, "encoder": options.encoder, "decoding": "plain"}
+            settings = {"limit": options.messages, "encoder": options.encoder, "decoding": "plain"} | UNCHECKED
             evaluate_model(str(folder), [out / pairs], out=folder / "evaluation", **settings)
         reports[name] = json.loads((folder / "evaluation" / REPORT).read_text(encoding="utf-8"))
     for name in PUBLISHED:

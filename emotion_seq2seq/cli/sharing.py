@@ -19,6 +19,8 @@ def add_commands(commands: Any) -> None:
     publish.add_argument("--public", action="store_true", help="default: private")
     publish.add_argument("--space", action="store_true", help="publish the demo, with this model, as a Space")
     publish.add_argument("--license", metavar="ID", help="such as mit (default: what the training data requires)")
+    publish.add_argument("--license-name", metavar="NAME", help="for --license other")
+    publish.add_argument("--license-file", metavar="FILE", help="for --license other: its text")
     publish.add_argument("--evaluation", metavar="DIR", help="from evaluate --out (default: MODEL/evaluation)")
     publish.add_argument("--example", action="append", metavar="TEXT", help="a message for the card; repeats")
     publish.set_defaults(run=_publish)
@@ -41,17 +43,18 @@ def add_commands(commands: Any) -> None:
 
 
 def _publish(options: argparse.Namespace) -> None:
-    from hub_cards import Destination
+    from hub_cards import Destination, checked_licence
 
     kind = "space" if options.space else "model"
     destination = Destination(options.repo_id, options.to, options.public, repo_type=kind)
+    licence = checked_licence(options.license, options.license_name, options.license_file)
 
     from ..hub.loading import load_pipeline
     from ..hub.repository import Repository
     from ..hub.space import publish_space
 
     model = load_pipeline(options.model, device="cpu").model
-    repository = Repository(model, evaluation=options.evaluation, licence=options.license, examples=options.example)
+    repository = Repository(model, evaluation=options.evaluation, licence=licence, examples=options.example)
     print(publish_space(repository, destination) if options.space else repository.publish(destination))
 
 

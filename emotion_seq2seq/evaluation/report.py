@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ..emotions import NON_EMOTION
 from ..hub.records import read_record
 
 FORMAT_VERSION = 1
@@ -46,8 +47,13 @@ def report_lines(report: dict[str, Any]) -> Iterator[str]:
     for source, scores in report.get("sources", {}).items():
         yield f"{source}: {scores['texts']:,} texts, {scores['method']}"
         yield f"  {'':<16}precision  recall     F1"
-        for label, row in (scores["by_label"] | {"macro average": scores}).items():
+        rows = scores["by_label"] | {"macro average": scores}
+        every_class = scores.get("with_neutral", scores)
+        if every_class is not scores:
+            rows |= {NON_EMOTION: every_class["by_label"][NON_EMOTION], "macro, with it": every_class}
+        for label, row in rows.items():
             yield f"  {label:<16}{row['precision']:9.3f}{row['recall']:8.3f}{row['f1']:7.3f}"
+        yield f"  {'weighted F1':<33}{every_class['weighted_f1']:7.3f}"
     for judge, scores in report.get("accuracy", {}).items():
         yield f"Accuracy by {judge} on {report['messages']:,} messages, with 95% intervals"
         for emotion, row in (scores["by_emotion"] | {"average": scores}).items():

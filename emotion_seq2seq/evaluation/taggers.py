@@ -9,6 +9,7 @@ from datasets import Dataset
 
 from ..corpora.files import DEFAULTS, ReadOptions
 from ..corpora.labelled import read_labelled
+from ..emotions import NON_EMOTION
 from ..hub.seen import unseen
 from ..tagging import Tagger
 from ..training.calibration import THRESHOLDS, f1_scores
@@ -21,7 +22,7 @@ def score_tagger(
     """Scores by source, on its test texts, or on all its texts if it has no splits.
 
     Where each text has exactly one label the best emotion is taken. Otherwise each emotion has a threshold, tuned
-    on the source's validation texts if it has any.
+    on the source's validation texts if it has any. `with_neutral` also counts having no emotion as a label.
     """
     splits, emotions = read_labelled(data, tagger.emotions, unsplit="test", options=options)
     if not len(splits["test"]):
@@ -44,6 +45,9 @@ def score_tagger(
             found, method = scores >= (tagger.threshold or 0.5), "the tagger's threshold"
         predictions, references = ([np.array(emotions)[row].tolist() for row in side] for side in (found, truth))
         measured = load_metric("label_scores").compute(predictions=predictions, references=references)
+        if not truth.any(1).all():
+            sides = ([labels or [NON_EMOTION] for labels in side] for side in (predictions, references))
+            extra["with_neutral"] = load_metric("label_scores").compute(predictions=next(sides), references=next(sides))
         results[source] = {"texts": len(truth), "method": method} | measured | extra
     return results
 

@@ -4,7 +4,7 @@ import logging
 import math
 from typing import Any
 
-from hub_cards import Card, Result, Table, credits_for, required_licence
+from hub_cards import Card, Licence, Result, Table, credits_for, required_licence
 
 from ..emotions import NON_EMOTION, SYMPATHY
 from ..evaluation.report import percent
@@ -28,15 +28,15 @@ def describe(
     record: Record,
     report: Record,
     plots: dict[str, str],
-    licence: str | None = None,
+    licence: Licence | None = None,
     examples: list[str] | None = None,
     tags: list[str] | None = None,
 ) -> Card:
     is_reply, stages = pipeline.model.can_generate(), training_stages(record)
     credits = credits_for(source for stage in stages for field in SOURCE_FIELDS for source in stage.get(field, ()))
     required = required_licence(credits)
-    if required and licence not in (None, required):
-        logger.warning(f"Some of the training data is {required}; make sure that you may publish under {licence}.")
+    if required and licence and licence.id != required:
+        logger.warning(f"Some of the training data is {required}; make sure that you may publish under {licence.id}.")
     facts, widget = (_reply_examples if is_reply else _tagger_examples)(pipeline, examples)
     results, tables = (_reply_results if is_reply else _tagger_results)(report)
     if is_reply and record.get("history") and "perplexity" not in report:
@@ -46,7 +46,7 @@ def describe(
     return Card(
         "reply" if is_reply else "tagger",
         name,
-        licence or required,
+        licence or (Licence(required) if required else None),
         facts,
         {"Parameters": f"{pipeline.model.num_parameters():,}"} | _settings(stages) if stages else {},
         credits,

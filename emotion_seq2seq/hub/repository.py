@@ -10,7 +10,7 @@ from typing import Any
 from safetensors.torch import load_file
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from hub_cards import Destination, write_card
+from hub_cards import Destination, Licence, checked_licence, write_card
 
 from ..encoding import save_tokenizer
 from ..evaluation.report import REPORT, read_report
@@ -52,7 +52,7 @@ class Repository:
         tokenizer: PreTrainedTokenizerBase | None = None,
         *,
         evaluation: str | Path | None = None,
-        licence: str | None = None,
+        licence: Licence | None = None,
         examples: list[str] | None = None,
         tags: list[str] | None = None,
     ) -> None:
@@ -119,7 +119,8 @@ def push_model(
 ) -> str:
     """What `push_to_hub` does. These models are far smaller than any shard."""
     own = {key: options.pop(key) for key in ("tokenizer", "evaluation", "examples", "tags") if key in options}
-    repository = Repository(model, licence=options.pop("license", None), **own)
+    licence = checked_licence(*(options.pop(key, None) for key in ("license", "license_name", "license_file")))
+    repository = Repository(model, licence=licence, **own)
     return repository.publish(Destination(repo_id, public=private is False, **options))
 
 

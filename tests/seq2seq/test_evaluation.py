@@ -82,7 +82,12 @@ def test_the_command_scores_a_tagger(run, tmp_path):
     )
     lines = run("evaluate", "texts.csv", "--model", "emo-tagger").out.splitlines()
     assert lines[0] == "texts: 3 texts, best emotion"
-    assert lines[-1].split() == ["macro", "average", "0.500", "0.667", "0.556"]
+    assert lines[-2].split() == ["macro", "average", "0.500", "0.667", "0.556"]
+    (tmp_path / "calm.csv").write_text(
+        "text,label\nI am scared.,fear\nThe train leaves at six.,neutral\nIt is a table.,neutral\nIt is a chair.,joy"
+    )
+    lines = run("evaluate", "calm.csv", "--model", "emo-tagger").out.splitlines()
+    assert [line.split()[-1] for line in lines[-4:]] == ["0.500", "0.800", "0.600", "0.650"]
 
 
 def test_what_a_model_was_trained_on_is_left_out_of_its_test(run, toy_models, toy_corpus, tmp_path):

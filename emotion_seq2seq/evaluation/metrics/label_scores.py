@@ -11,6 +11,7 @@ Args:
     predictions, references: For each text, a list of labels.
 Returns:
     precision, recall, f1: Macro averages over the labels that the references have.
+    weighted_f1: The mean F1, with each label weighted by its number of texts.
     by_label: The same for each label, with its number of `texts`.
 """
 MEASURES = ("precision", "recall", "f1")
@@ -37,4 +38,7 @@ class LabelScores(evaluate.Metric):
             }
         if not by_label:
             raise ValueError("no reference has a label")
-        return {name: fmean(scores[name] for scores in by_label.values()) for name in MEASURES} | {"by_label": by_label}
+        rows = by_label.values()
+        macro = {name: fmean(row[name] for row in rows) for name in MEASURES}
+        weighted = fmean([row["f1"] for row in rows], [row["texts"] for row in rows])
+        return macro | {"weighted_f1": weighted, "by_label": by_label}

@@ -90,7 +90,8 @@ def test_a_bundled_card_has_its_licence_credits_and_measured_results(published, 
     report = json.loads((published / name / "evaluation" / "evaluation.json").read_text(encoding="utf-8"))
     measured = report["accuracy"]["emo-tagger"]["accuracy"] if name == "dec" else report["sources"]["goemotions"]["f1"]
     assert round(measured, 4) in [result.metric_value for result in card.data.eval_results]
-    assert card.data.license == "cc-by-nc-sa-4.0" and "Li et al. 2017" in card.text
+    licence, credit = ("other", "Emotion replies") if name == "dec" else ("cc-by-nc-sa-4.0", "Li et al. 2017")
+    assert card.data.license == licence and credit in card.text
     plots = re.findall(r"!\[.*\]\((.*)\)", card.text)
     assert plots and all((published / name / plot).exists() for plot in plots)
 
@@ -112,7 +113,7 @@ def test_auto_classes_need_no_trust_and_a_fine_tuned_push_drops_stale_results(pu
     first, second = hub.repos["me/tuned"].commits
     assert "evaluation/evaluation.json" in first and not any(name.startswith("evaluation/") for name in second)
     card = ModelCard(second["README.md"].decode())
-    assert card.data.license == "cc-by-nc-sa-4.0" and not card.data.eval_results and "changed further" in card.text
+    assert "Emotion replies" in card.text and not card.data.eval_results and "changed further" in card.text
     torch.testing.assert_close(EmotionSeq2Seq.from_pretrained("me/tuned").state_dict(), model.state_dict())
 
 
@@ -175,6 +176,16 @@ def test_a_public_repository_is_written_only_when_asked_and_keeps_its_other_file
         run("publish", toy_models(), name, "--public", "--license", "mit")
         assert not hub.repos[name].private and b"license: mit" in hub.repos[name].files["README.md"]
     assert hub.repos["me/open"].files["notes.md"] == b"mine"
+
+
+def test_a_licence_is_one_of_the_hubs_or_comes_with_its_name_and_text(run, toy_models, tmp_path):
+    publish = ["publish", toy_models(), "--to", "out", "--license"]
+    assert "such as apache-2.0" in run(*publish, "Apache 2", status=1).err
+    assert "--license-file" in run(*publish, "other", status=1).err
+    (tmp_path / "terms.txt").write_text("Ask first.")
+    run(*publish, "other", "--license-name", "our-terms", "--license-file", "terms.txt")
+    assert ModelCard.load(tmp_path / "out" / "README.md").data.license_name == "our-terms"
+    assert (tmp_path / "out" / "LICENSE").read_text() == "Ask first."
 
 
 def test_publishing_overwrites_nothing_and_takes_no_other_models_results(run, toy_models, published):
