@@ -66,11 +66,14 @@ class Repository:
         model.adopt_tokenizer(self.tokenizer)
         self.options: dict[str, Any] = {"licence": licence, "examples": examples, "tags": tags}
         self.record = model.training_record()
-        digests = {weights_digest(model.state_dict())}
+        digest = weights_digest(model.state_dict())
+        digests = {digest}
         is_unchanged = self.record and "changed_since" not in self.record
         if is_unchanged and (stored := find_model_file(source, "model.safetensors")):
             digests.add(weights_digest(load_file(stored)))  # format 1's evaluations cover weights that loading drops
         self.report, self.plots = _evaluation(source, evaluation, digests)
+        if self.report:
+            self.report["weights"] = digest
 
     def publish(self, destination: Destination) -> str:
         return destination.publish(self.write, REPLACED)

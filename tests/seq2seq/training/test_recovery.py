@@ -119,7 +119,7 @@ def test_a_cut_checkpoint_is_named(train, stop_at, tmp_path):
     ("name", "change", "message"),
     [
         ("model.safetensors", lambda content: content[:5000], "damaged or cut short"),
-        ("config.json", lambda content: content.replace(b'"format_version": 1', b'"format_version": 9'), "format 9"),
+        ("config.json", lambda content: content.replace(b'"format_version": 2', b'"format_version": 9'), "format 9"),
     ],
 )
 def test_a_damaged_or_future_model_gets_one_line(run, toy_models, tmp_path, name, change, message):

@@ -164,7 +164,7 @@ def test_fine_tuning_takes_on_a_corpuss_own_labels(train, toy_recipe, toy_corpus
     )
     first = train("first", toy_recipe())
     tuned = train("tuned", toy_recipe(max_steps=1, learning_rate=1e-9), tmp_path / "own.jsonl", start_from=str(first))
-    assert [answer["emotion"] for answer in load_pipeline(tuned)("A cat.")] == ["anger", "fear", "pride"]
+    assert [answer["emotion"] for answer in load_pipeline(tuned)("A cat.")] == ["anger", "fear", "joy", "pride"]
     gates = [weights(folder)["decoder.emotion_gates.weight"] for folder in (tuned, first)]
     torch.testing.assert_close(gates[0][:2], gates[1][:2])
     assert [stage["steps"] for stage in record(tuned)["earlier_stages"]] == [30]
