@@ -18,37 +18,49 @@ if TYPE_CHECKING:
     from .formats.policy_file import save_policy as save_policy
     from .formats.pomdp_reader import read_pomdp as read_pomdp
     from .formats.pomdp_writer import write_pomdp as write_pomdp
+    from .interface import Model as Model
     from .model import POMDP as POMDP
     from .policy import Policy as Policy
     from .problems.factors import Factor as Factor
+    from .problems.rapport import AffectiveRapport as AffectiveRapport
     from .problems.tunnel import AffectiveTunnel as AffectiveTunnel
+    from .references.finding import reference as reference
     from .simulation import evaluate as evaluate
     from .slots.belief import SlotsBelief as SlotsBelief
+    from .slots.model import AffectiveRapportSlots as AffectiveRapportSlots
     from .slots.model import AffectiveSlots as AffectiveSlots
-    from .solvers.bounds import qmdp as qmdp
-    from .solvers.bounds import upper_bound as upper_bound
+    from .solvers.mdp import qmdp as qmdp
+    from .solvers.memoryless import best_memoryless as best_memoryless
     from .solving import perseus as perseus
+    from .solving import solve as solve
+    from .solving import upper_bound as upper_bound
 
 # Lazy, so that the command line's help does not wait for SciPy.
 _HOMES = {
+    "AffectiveRapport": "problems.rapport",
+    "AffectiveRapportSlots": "slots.model",
     "AffectiveSlots": "slots.model",
     "AffectiveTunnel": "problems.tunnel",
     "Factor": "problems.factors",
+    "Model": "interface",
     "POMDP": "model",
     "Policy": "policy",
     "PolicyAgent": "agents.policy_agent",
     "SlotsBelief": "slots.belief",
     "benchmark": "evaluation",
+    "best_memoryless": "solvers.memoryless",
     "evaluate": "simulation",
     "fit_user_model": "fitting",
     "load_policy": "formats.policy_file",
     "make_baseline": "agents.baselines",
     "perseus": "solving",
-    "qmdp": "solvers.bounds",
+    "qmdp": "solvers.mdp",
     "read_pomdp": "formats.pomdp_reader",
+    "reference": "references.finding",
     "save_policy": "formats.policy_file",
+    "solve": "solving",
     "update_belief": "belief",
-    "upper_bound": "solvers.bounds",
+    "upper_bound": "solving",
     "write_pomdp": "formats.pomdp_writer",
 }
 __all__ = list(_HOMES)

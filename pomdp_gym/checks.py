@@ -18,7 +18,8 @@ class RowError(ValueError):
 
     def __init__(self, message: str, table: str = "", row: int = 0) -> None:
         super().__init__(message)
-        self.table, self.row = table, row
+        self.table = table
+        self.row = row
 
 
 def distributions(rows: Any, table: str, describe: Callable[[int], str]) -> Any:
@@ -39,22 +40,47 @@ def distributions(rows: Any, table: str, describe: Callable[[int], str]) -> Any:
     return rows / sums[:, None]
 
 
-def probability(name: str, value: Any) -> float:
+def probability(name: str, value: object) -> float:
+    """`value` as a number from 0 to 1."""
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise ValueError(f"{name} must be a probability from 0 to 1, not {value!r}")
     return float(value)
 
 
-def whole_number(name: str, value: Any, least: int) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
+def whole_number(name: str, value: object, least: int) -> int:
+    """`value` as an integer of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
     return int(value)
 
 
-def discount_factor(value: Any) -> float:
-    if not isinstance(value, Real) or not 0 <= float(value) < 1:
-        raise ValueError(f"the discount must be at least 0 and below 1, so that returns are finite; got {value!r}")
+def positive(**settings: float | None) -> None:
+    """Refuse any setting that is given and not above zero."""
+    for name, setting in settings.items():
+        if setting is not None and not setting > 0:
+            raise ValueError(f"{name} must be above zero, not {setting}")
+
+
+def discount_factor(value: object, horizon: int | None = None) -> float:
+    """`value` as a discount, which may be 1 only with a horizon."""
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise ValueError(f"the discount must be at least 0 and below 1, or 1 with a horizon; got {value!r}")
+    if value == 1 and horizon is None:
+        raise ValueError(
+            "the discount must be at least 0 and below 1, so that returns are finite, unless there is a horizon: "
+            "give --horizon N or --discount X (in Python, horizon= or discount=)"
+        )
     return float(value)
+
+
+def index(kind: str, value: Any, count: int) -> int:
+    """`value` as one integer from 0 to `count` - 1."""
+    if type(value) in (int, np.int64) and 0 <= int(value) < count:
+        return int(value)
+    array = indices(kind, value, count)
+    if array.size != 1:
+        raise ValueError(f"invalid {kind} {value!r}: expected one integer from 0 to {count - 1}")
+    return array.item()
 
 
 def indices(kind: str, values: Any, count: int) -> np.ndarray:

@@ -1,58 +1,74 @@
-"""Agents side by side, with their regret against the best known policy."""
+"""Agents side by side, with their regret."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from .agents import Agent
 from .agents.baselines import baseline_names, make_baseline
 from .agents.policy_agent import PolicyAgent
-from .simulation import Model, Result, check_request, evaluate, model_and_horizon
-from .solving import perseus
+from .arenas import Environment, task_of
+from .interface import Model
+from .policy import VectorPolicy
+from .references.finding import reference
+from .references.shipped import Reference
+from .simulation import Result, check_request, evaluate
 
 
 def benchmark(
-    env: Any,
+    env: Environment,
     agents: Mapping[str, Agent] | None = None,
     *,
     built_in: Sequence[str] | None = None,
-    policy: Any = None,
+    policy: VectorPolicy | None = None,
+    best: Reference | None = None,
     episodes: int = 10_000,
     seed: int = 0,
     max_steps: int | None = None,
     view: str | None = None,
+    deterministic: bool = True,
 ) -> list[Result]:
     """Results with regret for Perseus, QMDP and the baselines (or those named in `built_in`), then for `agents`.
 
-    `policy` is the best known; Perseus finds one if it is not given. `view` applies to `agents` only. The other
-    arguments are `evaluate`'s.
+    `agents` play in the environment as it is given, and the built-in ones in its bare model. `policy` is the one to
+    show as `perseus`. `best` is `reference(env, max_steps)`, if that is already at hand. The rest are `evaluate`'s.
     """
-    model, max_steps = model_and_horizon(env, max_steps)
+    task = task_of(env)
+    model = task.model
     check_benchmark(model, built_in, episodes, max_steps)
-    if policy is not None and policy.model != model:
-        raise ValueError("the policy was solved for another model")
-    best = policy or perseus(model, seed=seed)
-
-    def built(name: str) -> Agent:
-        return PolicyAgent(best) if name == "perseus" else make_baseline(name, model, seed)
-
-    entrants: list[tuple[str, Agent, str | None]] = [
-        *((name, built(name), None) for name in (agent_names(model) if built_in is None else built_in)),
-        *((name, agent, view) for name, agent in (agents or {}).items()),
+    steps = task.steps(max_steps)
+    # First, so that an agent that does not fit is refused before any time goes into solving.
+    own = [
+        (
+            name,
+            evaluate(env, agent, episodes=episodes, seed=seed, max_steps=steps, view=view, deterministic=deterministic),
+        )
+        for name, agent in (agents or {}).items()
     ]
+    best = best or reference(model, steps, policy)
     results = []
-    for name, agent, seen in entrants:
-        result = evaluate(model, agent, episodes=episodes, seed=seed, max_steps=max_steps, view=seen)
-        results.append(replace(result, agent=name, regret=float(best.value()) - result.mean_discounted_return))
-    return results
+    for name in agent_names(model) if built_in is None else built_in:
+        agent = PolicyAgent(policy or best.policy) if name == "perseus" else make_baseline(name, model, seed)
+        results.append((name, evaluate(model, agent, episodes=episodes, seed=seed, max_steps=steps)))
+    return [_with_regret(replace(result, agent=name), best) for name, result in results + own]
+
+
+def _with_regret(result: Result, best: Reference) -> Result:
+    if result.changed_rewards:
+        return result
+    low, high = result.discounted_return_interval
+    regret = best.value - result.mean_discounted_return
+    return replace(result, regret=regret, regret_interval=(best.lower - high, best.upper - low))
 
 
 def agent_names(model: Model) -> list[str]:
+    """The built-in agents for a model."""
     return ["perseus", "qmdp", *baseline_names(model)]
 
 
 def check_benchmark(model: Model, built_in: Sequence[str] | None, episodes: int, max_steps: int | None) -> None:
     """Refuse bad arguments before any time goes into solving."""
-    if unknown := [name for name in built_in or () if name not in agent_names(model)]:
-        raise ValueError(f"unknown agent {unknown[0]!r}; choose from {', '.join(agent_names(model))}")
+    names = agent_names(model)
+    for name in built_in or ():
+        if name not in names:
+            raise ValueError(f"unknown agent {name!r}; choose from {', '.join(names)}")
     check_request(episodes, max_steps)

@@ -1,22 +1,29 @@
 """Learning the user model's five parameters from logged dialogues."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import optimize
 
-from .problems.tunnel import AffectiveTunnel
-from .problems.user_model import ASK, PARAMETERS
-from .slots.belief import SlotsBelief
-from .slots.model import CONFIRM, OK, STOP, AffectiveSlots
+from .interface import Model
+from .problems.dialogue import FlatDialogue
+from .problems.user_model import PARAMETERS, REWARDS, UserModel
+from .slots.actions import OK, STOP, verbs_and_values
+from .slots.model import Form
 
 EDGE = 1e-6
-# Beyond a half, p_oe only swaps the names of the two affects.
+# Beyond a half, p_oe only swaps the names of the two affects, unless factors tell them apart.
 HIGHEST = (1 - EDGE, 1 - EDGE, 1 - EDGE, 1 - EDGE, 0.5)
 STARTS = ((0.1,) * 5, (0.02, 0.3, 0.5, 0.3, 0.3))
 NUMBERS_AT_ONCE = 2_000_000
+SAMPLED_DIALOGUES = 500
+STEP_SHARES = (1, 1 / 4, 1 / 16)
+# In log likelihood; a whole standard error is worth a half.
+LEAST_GAIN = 0.001
 
 Dialogue = Mapping[str, Sequence[Any]]
 
@@ -32,31 +39,39 @@ class FittedUser:
     turns: int
 
 
-def fit_user_model(dialogues: Iterable[Dialogue], model: AffectiveTunnel | AffectiveSlots) -> FittedUser:
-    """Maximum likelihood, through the belief tracker. `model` gives the sizes and names; its parameters are unused.
+def fit_user_model(dialogues: Iterable[Dialogue], model: Model) -> FittedUser:
+    """Maximum likelihood, through the belief tracker.
+
+    `model` gives the sizes, the names, and any `panic` or `factors`, which are held fixed; its five parameters are
+    unused. A parameter whose factor is replaced has no effect, and so an infinite standard error.
 
     A dialogue has `actions`, and `observations` with the one that followed each; the last action's may be missing.
     The tunnel's may be numbers or names. Whatever policy chose the actions, the estimate is not biased by it.
     """
-    sizes = (1, model.n_locations) if isinstance(model, AffectiveTunnel) else (model.n_slots, model.n_values)
+    user = getattr(model, "user", None)
+    if not isinstance(model, FlatDialogue | Form) or not isinstance(user, UserModel):
+        raise ValueError("only the tunnel's user, with one slot or many, has a user model that can be fitted")
+    n_slots = getattr(model, "n_slots", 1)
     turns = [_turns(number, dialogue, model) for number, dialogue in enumerate(dialogues, 1)]
-    if not any(map(len, turns)):
+    turns = sorted(filter(len, turns), key=len)
+    if not turns:
         raise ValueError("the log has no turn in which the user answered")
-    turns, size = sorted(filter(len, turns), key=len), max(1, NUMBERS_AT_ONCE // (sizes[0] * sizes[1]))
-    batches = [_padded(turns[start : start + size]) for start in range(0, len(turns), size)]
+    size = max(1, NUMBERS_AT_ONCE // (n_slots * user.n_values))
 
-    def log_likelihoods(parameters: np.ndarray) -> np.ndarray:
-        candidate, totals = AffectiveSlots(*sizes, *parameters), []
+    def log_likelihoods(parameters: np.ndarray, batches: list[np.ndarray]) -> np.ndarray:
+        candidate = Form(user.with_parameters(parameters), n_slots, REWARDS, discount=0)
+        totals = []
         for batch in batches:
-            belief = SlotsBelief(candidate, batch.shape[1])
+            belief = candidate.tracker(batch.shape[1])
             totals.append(sum(np.log(belief.update(turn[:, :-1], turn[:, -1])) for turn in batch))
         return np.concatenate(totals)
 
-    bounds = [(EDGE, highest) for highest in HIGHEST]
-    fits = [optimize.minimize(lambda p: -log_likelihoods(p).mean(), start, bounds=bounds) for start in STARTS]
-    best = min(fits, key=lambda fit: fit.fun).x
-    at_best = log_likelihoods(best)
-    slopes = np.array([log_likelihoods(best + step) - at_best for step in EDGE / 2 * np.eye(len(best))]) / (EDGE / 2)
+    # A sample finds the right hill, and a few steps on the whole log reach its top.
+    bounds = optimize.Bounds(EDGE, HIGHEST if user.is_symmetric else 1 - EDGE)
+    sample = _batches(turns[:: math.ceil(len(turns) / SAMPLED_DIALOGUES)], size)
+    fits = [optimize.minimize(lambda p: -log_likelihoods(p, sample).mean(), start, bounds=bounds) for start in STARTS]
+    whole = partial(log_likelihoods, batches=_batches(turns, size))
+    best, at_best, slopes = _climb(whole, min(fits, key=lambda fit: fit.fun).x, bounds)
     errors = np.sqrt(np.linalg.inv(slopes @ slopes.T + 1e-6 * np.eye(len(best))).diagonal())
     return FittedUser(
         dict(zip(PARAMETERS, best.round(5).tolist(), strict=True)),
@@ -67,20 +82,47 @@ def fit_user_model(dialogues: Iterable[Dialogue], model: AffectiveTunnel | Affec
     )
 
 
-def _turns(number: int, dialogue: Dialogue, model: AffectiveTunnel | AffectiveSlots) -> np.ndarray:
+def _climb(
+    log_likelihoods: Callable[[np.ndarray], np.ndarray], best: np.ndarray, bounds: optimize.Bounds
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The steps of Berndt, Hall, Hall and Hausman. Returns the top, and each dialogue's value and slopes there."""
+    at_best = log_likelihoods(best)
+    while True:
+        nudged = [log_likelihoods(best + nudge) for nudge in EDGE / 2 * np.eye(len(best))]
+        slopes = (np.array(nudged) - at_best) / (EDGE / 2)
+        step = optimize.lsq_linear(slopes.T, np.ones(len(at_best)), (bounds.lb - best, bounds.ub - best)).x
+        for share in STEP_SHARES:
+            moved = np.clip(best + share * step, bounds.lb, bounds.ub)
+            at_moved = log_likelihoods(moved)
+            if at_moved.sum() > at_best.sum() + LEAST_GAIN:
+                break
+        else:
+            return best, at_best, slopes
+        best = moved
+        at_best = at_moved
+
+
+def _batches(dialogues: list[np.ndarray], size: int) -> list[np.ndarray]:
+    return [_padded(dialogues[start : start + size]) for start in range(0, len(dialogues), size)]
+
+
+def _turns(number: int, dialogue: Dialogue, model: FlatDialogue | Form) -> np.ndarray:
     """A row for each question: the many-slot action, then the observation."""
     try:
         if not isinstance(dialogue, Mapping) or not all(key in dialogue for key in ("actions", "observations")):
             raise ValueError("expected actions and observations")
-        actions, observations = list(dialogue["actions"]), list(dialogue["observations"])
+        actions = list(dialogue["actions"])
+        observations = list(dialogue["observations"])
         if observations[:1] == [model.n_observations]:  # what reset() returned
             observations.pop(0)
         if len(actions) - len(observations) not in (0, 1):
             raise ValueError(f"{len(actions)} actions do not match {len(observations)} observations")
-        if isinstance(model, AffectiveTunnel):
+        if isinstance(model, FlatDialogue):
             observations = [_index("observation", one, model.observation_names) for one in observations]
-            flat, n = [_index("action", one, model.action_names) for one in actions], model.n_locations
-            actions = [[ASK if one == ASK else CONFIRM if one <= n else OK, 0, (one - 1) % n] for one in flat]
+            flat = np.array([_index("action", one, model.action_names) for one in actions], int)
+            actions = [
+                [verb, 0, value] for verb, value in zip(*verbs_and_values(flat, model.n_locations, 1), strict=True)
+            ]
         else:
             observations = [_index("observation", one, range(model.n_observations)) for one in observations]
             actions = [model.checked(one, ()).tolist() for one in actions]

@@ -1,19 +1,28 @@
 """A validated, finite POMDP."""
 
+import copy
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, Self
 
+import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .checks import discount_factor, distributions
+from .belief import ExactBelief
+from .checks import discount_factor, distributions, indices, whole_number
+from .interface import Model, Report
+from .policy import Policy
+from .sampler import BatchSampler, SingleSampler
+from .solvers.mdp import qmdp
 
 ALWAYS_DENSE_STATES = 100
 DENSE_SHARE = 0.25
+# Up to here, one dense product costs less than SciPy's overhead for a sparse one.
+DENSE_FILTER_STATES = 200
 
 
 @dataclass(frozen=True)
@@ -23,7 +32,15 @@ class OutcomeRewards:
     table: np.ndarray
 
 
-class POMDP:
+class Symmetry(NamedTuple):
+    """A renaming that may leave a model as it is: the new number of each state, action and observation."""
+
+    states: np.ndarray
+    actions: np.ndarray
+    observations: np.ndarray
+
+
+class POMDP(Model):
     """An immutable model with A actions, S states and O observations.
 
     Args:
@@ -32,6 +49,7 @@ class POMDP:
         observations: `[action, next state, observation]`, or (S, O) if the action makes no difference.
         rewards: `[action, state]`, with `next state` and then `observation` as optional further axes.
         start: The start belief; uniform by default.
+        horizon: The number of steps that count. With one, the discount may be 1.
         costs: Report values as costs, which are negated rewards. `rewards` are maximised either way.
 
     Attributes:
@@ -53,8 +71,10 @@ class POMDP:
         action_names: Sequence[str] | None = None,
         observation_names: Sequence[str] | None = None,
         costs: bool = False,
+        horizon: int | None = None,
     ) -> None:
-        self.discount, self.costs = discount_factor(discount), costs
+        self._set_objective(discount, horizon)
+        self.costs = costs
         outcomes = _stacked(transitions)
         self.n_states: int = outcomes.shape[1]
         self.n_actions: int = outcomes.shape[0] // self.n_states
@@ -84,21 +104,15 @@ class POMDP:
 
     def __repr__(self) -> str:
         sizes = f"{self.n_states} states, {self.n_actions} actions, {self.n_observations} observations"
-        return f"<{type(self).__name__}: {sizes}, discount {self.discount:g}>"
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> "POMDP":
-        return self  # Gymnasium deep-copies an environment's arguments
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, POMDP) and self.fingerprint == other.fingerprint
-
-    def __hash__(self) -> int:
-        return hash(self.fingerprint)
+        horizon = f", horizon {self.horizon}" if self.horizon else ""
+        return f"<{type(self).__name__}: {sizes}, discount {self.discount:g}{horizon}>"
 
     @cached_property
     def fingerprint(self) -> str:
         """A digest of all but the names, at single precision so that machines agree on it."""
         digest = hashlib.sha256(f"{self.observations.shape} {self.discount!r} {self.costs}".encode())
+        if self.horizon:
+            digest.update(f"horizon {self.horizon}".encode())
         for positions in (self.outcomes.indptr, self.outcomes.indices):
             digest.update(positions.astype("<i8").tobytes())
         rewards = self.rewards if self.outcome_rewards is None else self.outcome_rewards
@@ -108,10 +122,19 @@ class POMDP:
 
     @cached_property
     def transitions(self) -> tuple[Any, ...]:
+        """A matrix for each action: [state, next state]."""
         size = self.n_states
         matrices = (self.outcomes[action * size : (action + 1) * size] for action in range(self.n_actions))
         dense = size <= ALWAYS_DENSE_STATES or self.outcomes.nnz > DENSE_SHARE * self.n_actions * size * size
         return tuple(matrix.toarray() if dense else matrix for matrix in matrices)
+
+    @cached_property
+    def forward(self) -> tuple[Any, ...]:
+        """`transitions`, transposed: each takes a belief to the next step's."""
+        is_small = self.n_states <= DENSE_FILTER_STATES
+        return tuple(
+            matrix.T.toarray() if is_small and sparse.issparse(matrix) else matrix.T for matrix in self.transitions
+        )
 
     @cached_property
     def terminal(self) -> np.ndarray:
@@ -121,24 +144,103 @@ class POMDP:
         stays = only_next.reshape(self.rewards.shape) == np.arange(self.n_states)
         return (stays & (self.rewards == 0)).all(0)
 
-    def in_own_sense(self, value: float) -> float:
-        """A discounted reward as the model's author would state it: negated for a model of costs."""
-        return 0.0 - value if self.costs else value
+    @property
+    def belief_size(self) -> int:
+        """The number of states."""
+        return self.n_states
 
-    def succeeded(self, states: Any, actions: Any) -> Any:
-        """Whether ending an episode by these actions is a success; None for a model with no such notion."""
-        return None
+    def succeeded(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """Whether ending an episode by these actions is a success."""
+        return np.zeros(np.shape(states), bool)
+
+    def symmetries(self) -> list[Symmetry]:
+        """Renamings for the upper bound to try. It checks each, and uses those that hold and their products."""
+        return []
+
+    def hidden_variables(self) -> list[np.ndarray]:
+        """Each state's value of any variables that are worth little to know; the upper bound gains by them."""
+        return []
+
+    def action_space(self) -> gym.Space:
+        """`Discrete(A)`."""
+        return gym.spaces.Discrete(self.n_actions)
+
+    def state_space(self) -> gym.Space:
+        """`Discrete(S)`."""
+        return gym.spaces.Discrete(self.n_states)
+
+    def encode_states(self, states: Any) -> Any:
+        """States are integers already."""
+        return copy.copy(states)
+
+    def checked_states(self, states: ArrayLike) -> np.ndarray:
+        """A batch of states, as a row of integers."""
+        if np.ndim(states) != 1:
+            raise ValueError(f"expected a row of states, not the shape {np.shape(states)}")
+        return indices("state", states, self.n_states)
+
+    def single_simulator(self) -> SingleSampler:
+        """The dynamics for one episode."""
+        return SingleSampler(self)
+
+    def batch_simulator(self, copies: int) -> BatchSampler:
+        """The dynamics for batches of about that size."""
+        return BatchSampler(self, copies)
+
+    def tracker(self, size: int = 1) -> ExactBelief:
+        """The exact filter."""
+        return ExactBelief(self, size)
+
+    def random_actions(self, shape: tuple[int, ...], generator: np.random.Generator) -> np.ndarray:
+        """Uniform over the actions."""
+        return generator.integers(self.n_actions, size=shape)
+
+    def one_step_policy(self, optimistic: bool) -> Policy:
+        """The best immediate reward or, if `optimistic`, QMDP."""
+        return qmdp(self) if optimistic else Policy(self, self.rewards, np.arange(self.n_actions), {"solver": "greedy"})
+
+    def variant(self, discount: float | None = None, horizon: int | None = None) -> Self:
+        """This model with another discount or horizon. The two share their tables."""
+        other = copy.copy(self)
+        vars(other).pop("fingerprint", None)
+        other._set_objective(
+            self.discount if discount is None else discount, self.horizon if horizon is None else horizon
+        )
+        return other
+
+    def planning_model(self) -> Self:
+        """The model itself."""
+        return self
+
+    def adopt(self, plan: Policy) -> Policy:
+        """The plan itself."""
+        return plan
+
+    def restore_policy(self, arrays: dict[str, np.ndarray], info: Report) -> Policy:
+        """The policy whose `arrays()` and `info` these are."""
+        actions = indices("action", arrays["actions"], self.n_actions)
+        return Policy(self, arrays["vectors"], actions, info, arrays.get("steps"))
+
+    def ceiling(self, steps: int | None) -> float:
+        """QMDP's value."""
+        return float(qmdp(self.variant(horizon=steps)).value())
 
     def describe_action(self, action: int) -> str:
+        """A line of a transcript."""
         return f"Action: {self.action_names[action]}"
 
     def describe_observation(self, observation: int) -> str:
+        """A line of a transcript."""
         return f"Observation: {self.observation_names[observation]}"
 
     def summarise_belief(self, belief: np.ndarray) -> dict[str, float]:
         """A few named probabilities to show a person."""
         likeliest = np.sort(np.argsort(-belief, kind="stable")[:10])
         return {self.state_names[state]: float(belief[state]) for state in likeliest}
+
+    def _set_objective(self, discount: float, horizon: int | None) -> None:
+        self.horizon = self.step_limit = None if horizon is None else whole_number("horizon", horizon, 1)
+        self.discount = discount_factor(discount, horizon)
 
     def _row_name(self, row: int) -> str:
         action, state = divmod(row, self.n_states)

@@ -1,109 +1,203 @@
-"""Drawing from a model: the one piece of dynamics behind both environments."""
+"""Drawing from a flat model: one set of tables, read a number at a time or as arrays."""
 
 from bisect import bisect_right
-from functools import partial
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .model import POMDP
+from .checks import index, indices
+from .interface import Draw, Step
 
-MOST_BUCKETS, MOST_GUIDE_ENTRIES = 512, 2**21
+if TYPE_CHECKING:
+    from .model import POMDP
+
+MOST_BUCKETS = 512
+MOST_GUIDE_ENTRIES = 2**21
 
 
 class _Rows:
-    """Inverse-CDF draws from the rows of a matrix. `bounds` runs through them all: row r covers r to r + 1."""
+    """Inverse-CDF draws from the rows of a CSR matrix.
 
-    def __init__(self, matrix: Any) -> None:
-        matrix = sparse.csr_array(matrix).sorted_indices()
-        self.columns: Any = matrix.indices.astype(np.int64)
-        self.last: Any = matrix.indptr[1:].astype(np.int64) - 1
-        rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
-        running = np.cumsum(matrix.data)
-        before = np.concatenate([[0], running[self.last[:-1]]])
-        self.bounds: Any = rows + np.minimum(running - before[rows], 1)
-
-
-class _ScalarRows(_Rows):
-    """Memory views give Python numbers, which are several times faster than NumPy's one at a time."""
-
-    def __init__(self, matrix: Any) -> None:
-        super().__init__(matrix)
-        self.first = np.append(0, self.last[:-1] + 1).data
-        self.columns, self.last, self.bounds = self.columns.data, self.last.data, self.bounds.data
-
-    def entry(self, row: int, uniform: float) -> int:
-        return bisect_right(self.bounds, row + uniform, self.first[row], self.last[row])
-
-    def column(self, row: int, uniform: float) -> int:
-        return self.columns[self.entry(row, uniform)]
-
-
-class _ArrayRows(_Rows):
-    """A guide table answers for every bucket of uniform numbers that lies within one entry, and holds -1 elsewhere."""
-
-    def __init__(self, matrix: Any, copies: int) -> None:
-        super().__init__(matrix)
-        self.buckets = 2 ** max(0, min(copies, MOST_BUCKETS, MOST_GUIDE_ENTRIES // len(self.last)).bit_length() - 1)
-        edges = np.arange(self.buckets + 1) / self.buckets
-        entries = self.entry(np.arange(len(self.last))[:, None], edges)
-        self.guide = np.where(entries[:, :-1] == entries[:, 1:], self.columns[entries[:, :-1]], -1).ravel()
-
-    def column(self, rows: Any, uniforms: np.ndarray) -> np.ndarray:
-        places = (uniforms * self.buckets).astype(np.int64)
-        places += rows * self.buckets
-        columns = self.guide.take(places)
-        if len(unsure := (columns < 0).nonzero()[0]):
-            columns[unsure] = self.columns[self.entry(places[unsure] // self.buckets, uniforms[unsure])]
-        return columns
-
-    def entry(self, rows: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
-        # Rounding must not carry a draw into the next row.
-        return np.minimum(self.bounds.searchsorted(rows + uniforms, "right"), self.last[rows])
-
-
-class Sampler:
-    """For arrays of `copies` or, without, for Python numbers. A reset and a step each use two uniform numbers per copy.
-
-    Each table has a last row for a reset: the start belief, the start symbol, and no reward.
+    The rows lie along one line, `buckets` long each, so that a draw is the point `origin + buckets * uniform`. A gap
+    after each row keeps rounding from carrying a draw into the next.
     """
 
-    def __init__(self, model: POMDP, copies: int | None = None) -> None:
-        rows: Any = partial(_ArrayRows, copies=copies) if copies else _ScalarRows
-        view: Any = np.asarray if copies else memoryview
-        self.copies = copies
-        self.model, emitted = model, model.observation_tables.reshape(-1, model.n_observations)
-        self._transitions = rows(sparse.vstack([model.outcomes, sparse.csr_array(model.start[None])]))
-        self._observations = rows(sparse.block_diag([sparse.csr_array(emitted), [[1.0]]]))
-        self._reset_row, self._symbol_row = model.outcomes.shape[0], len(emitted)
-        self._n_states, self._by_action = model.n_states, len(model.observation_tables) > 1
-        self._reward_width = 0 if model.outcome_rewards is None else model.outcome_rewards.shape[1]
-        rewards = model.rewards if model.outcome_rewards is None else model.outcome_rewards
-        self._rewards = view(np.append(rewards, np.zeros(1 + model.n_states * self._reward_width)))
-        self._terminal = view(model.terminal)
+    def __init__(self, matrix: sparse.csr_array, buckets: int) -> None:
+        self.buckets = buckets
+        self.columns = matrix.indices.astype(np.int64)
+        self.edges = matrix.indptr.astype(np.int64)
+        self.rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+        self.origins = np.arange(matrix.shape[0]) * (buckets + 1.0)
+        running = np.cumsum(matrix.data)
+        before = np.append(0, running[self.edges[1:-1] - 1])
+        self.bounds = self.origins[self.rows] + buckets * np.minimum(running - before[self.rows], 1)
+        self.bounds[self.edges[1:] - 1] = self.origins + buckets + 1
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Sampler, (self.model, self.copies)  # a memory view cannot be copied
 
-    def start(self, uniforms: Any) -> Any:
-        return self._transitions.column(self._reset_row, uniforms)
+class _Guide:
+    """Answers at once for every bucket that lies within one entry, and searches for the rest."""
 
-    def step(self, states: Any, actions: Any, moving: Any, emitting: Any, resets: Any = None) -> tuple[Any, ...]:
-        """Next states, observations, rewards and whether the state is terminal, from two uniform numbers.
+    def __init__(self, rows: _Rows, answers: np.ndarray) -> None:
+        self.bounds = rows.bounds
+        self.answers = answers
+        starts = np.arange(rows.bounds[-1])
+        first = rows.bounds.searchsorted(starts, "right")
+        self.table = np.where(rows.bounds[first] >= starts + 1, answers[first], -1)
 
-        `resets` marks the copies of an array that start afresh instead.
-        """
-        offsets = actions * self._n_states
-        rows = offsets + states
-        if resets is not None:
-            resets = resets.astype(np.int64)
-            np.maximum(rows, resets * self._reset_row, out=rows)
-        states = self._transitions.column(rows, moving)
-        sources = offsets + states if self._by_action else states
-        if resets is not None:
-            sources = np.maximum(sources, resets * self._symbol_row)
-        observations = self._observations.column(sources, emitting)
-        if self._reward_width:
-            rows = self._transitions.entry(rows, moving) * self._reward_width + observations % self._reward_width
-        return states, observations, self._rewards[rows], self._terminal[states]
+    def look_up(self, points: np.ndarray) -> np.ndarray:
+        found = self.table.take(points.astype(np.int64), mode="clip")
+        unsure = (found < 0).nonzero()[0]
+        found[unsure] = self.answers[self.bounds.searchsorted(points[unsure], "right")]
+        return found
+
+
+class _Tables:
+    """A model's distinct transition rows, then one for a reset, and all that follows from each of their entries.
+
+    Attributes:
+        row_of: For `action * S + state`, its row.
+        sources: For each entry, the row of `emissions` that gives its observation.
+        rewards: For each entry; or for each entry and observation, if `width` is above 1.
+    """
+
+    def __init__(self, model: "POMDP", copies: int) -> None:
+        outcomes = model.outcomes
+        counts = np.diff(outcomes.indptr)
+        actions, states = np.divmod(np.arange(len(counts)), model.n_states)
+        wins = model.succeeded(states, actions)
+        rewards = model.outcome_rewards
+        if rewards is None:
+            rewards = np.repeat(model.rewards.ravel(), counts)[:, None]
+        table_of = actions % len(model.observation_tables)
+        kept, self.row_of = _distinct_rows(outcomes, rewards, 2 * table_of + wins)
+        numbered = sparse.csr_array((np.arange(outcomes.nnz), outcomes.indices, outcomes.indptr), outcomes.shape)
+        entries = numbered[kept].data
+        moves = sparse.vstack([outcomes[kept], sparse.csr_array(model.start[None])], format="csr")
+        emitted = sparse.csr_array(model.observation_tables.reshape(-1, model.n_observations))
+        emissions = sparse.csr_array(sparse.block_diag([emitted, sparse.csr_array([[1.0]])], format="csr"))
+
+        room = MOST_GUIDE_ENTRIES // max(moves.shape[0], emissions.shape[0])
+        buckets = 2 ** max(0, min(copies, MOST_BUCKETS, room).bit_length() - 1)
+        self.moves = _Rows(moves, buckets)
+        self.emissions = _Rows(emissions, buckets)
+        resets = int(np.count_nonzero(model.start))
+        origins = kept[self.moves.rows[:-resets]]
+        reached = self.moves.columns[:-resets]
+        self.sources = np.append(table_of[origins] * model.n_states + reached, np.full(resets, emitted.shape[0]))
+        self.terminated = np.pad(model.terminal[reached], (0, resets))
+        self.succeeded = np.pad(wins[origins], (0, resets)) & self.terminated
+        self.width = 1 if rewards.shape[1] == 1 else model.n_observations + 1
+        self.rewards = np.pad(rewards[entries], ((0, resets), (0, self.width - rewards.shape[1]))).ravel()
+
+
+def _distinct_rows(outcomes: sparse.csr_array, rewards: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One row of each sort, and each row's place among those. Fewer rows keep the guide in the processor's cache."""
+    generator = np.random.default_rng(0)
+    # Equal rows have equal projections to the bit; unequal ones practically never do.
+    weights = generator.random(outcomes.shape[1])
+    paid = (rewards * generator.random(rewards.shape[1])).sum(1) * weights[outcomes.indices]
+    signatures = np.column_stack([outcomes @ weights, np.add.reduceat(paid, outcomes.indptr[:-1]), kinds])
+    _, kept, places = np.unique(signatures, axis=0, return_index=True, return_inverse=True)
+    return kept, places
+
+
+class SingleSampler:
+    """A `SingleSimulator`. A reset and a step each use two uniform numbers."""
+
+    def __init__(self, model: "POMDP") -> None:
+        self.model = model
+        tables = _Tables(model, 1)
+        # Memory views give Python numbers.
+        self._row_of = tables.row_of.data
+        self._moves = (tables.moves.bounds.data, tables.moves.edges.data, tables.moves.columns.data)
+        self._emissions = (tables.emissions.bounds.data, tables.emissions.edges.data, tables.emissions.columns.data)
+        self._sources = tables.sources.data
+        self._rewards = tables.rewards.data
+        self._terminated: Sequence[bool] = tables.terminated.tolist()
+        self._succeeded: Sequence[bool] = tables.succeeded.tolist()
+        self._width = tables.width
+        self._reset_row = len(tables.moves.origins) - 1
+        self._n_states = model.n_states
+        self._n_actions = model.n_actions
+
+    def __reduce__(self) -> tuple[type, tuple["POMDP"]]:
+        return SingleSampler, (self.model,)  # a memory view cannot be copied
+
+    def start(self, draw: Draw) -> int:
+        """A state from the start belief."""
+        bounds, edges, columns = self._moves
+        row = self._reset_row
+        return columns[bisect_right(bounds, 2 * row + draw(2)[0], edges[row])]
+
+    def step(self, state: int, action: int, draw: Draw) -> tuple[int, int, float, bool, bool]:
+        """The next state, observation, reward, termination and success."""
+        if type(action) is not int or not 0 <= action < self._n_actions:
+            action = index("action", action, self._n_actions)
+        moving, emitting = draw(2)
+        bounds, edges, states = self._moves
+        row = self._row_of[action * self._n_states + state]
+        entry = bisect_right(bounds, 2 * row + moving, edges[row], edges[row + 1])
+        bounds, edges, observations = self._emissions
+        row = self._sources[entry]
+        observation = observations[bisect_right(bounds, 2 * row + emitting, edges[row], edges[row + 1])]
+        reward = self._rewards[entry * self._width + observation % self._width]
+        return states[entry], observation, reward, self._terminated[entry], self._succeeded[entry]
+
+
+class BatchSampler:
+    """A `BatchSimulator`. A reset and a step each use two uniform numbers a copy."""
+
+    def __init__(self, model: "POMDP", copies: int) -> None:
+        self.model = model
+        self._tables = tables = _Tables(model, copies)
+        self._entries = _Guide(tables.moves, np.arange(len(tables.sources)))
+        self._observations = _Guide(tables.emissions, tables.emissions.columns)
+        self._move_origins = tables.moves.origins[tables.row_of]
+        self._emission_origins = tables.emissions.origins[tables.sources]
+        self._reset_origin = tables.moves.origins[-1]
+        self._endings = tables.terminated.astype(np.uint8) + tables.succeeded
+
+    def start(self, count: int, generator: np.random.Generator) -> np.ndarray:
+        """States from the start belief."""
+        moves = self._tables.moves
+        return moves.columns[
+            self._entries.look_up(self._reset_origin + moves.buckets * generator.random((2, count))[0])
+        ]
+
+    def step(
+        self, states: np.ndarray, actions: ArrayLike, generator: np.random.Generator, fresh: np.ndarray | None = None
+    ) -> Step:
+        """See `BatchSimulator`. The indices below are valid, so `take` is spared from checking them."""
+        tables = self._tables
+        actions = indices("action", actions, self.model.n_actions)
+        if actions.shape != states.shape:
+            raise ValueError(f"expected {len(states)} actions, got the shape {actions.shape}")
+        points = generator.random((2, len(states)))
+        points *= tables.moves.buckets
+        rows = actions * self.model.n_states
+        rows += states
+        origins = self._move_origins.take(rows, mode="clip")
+        if fresh is not None:
+            np.maximum(origins, fresh * self._reset_origin, out=origins)
+        origins += points[0]
+        entries = self._entries.look_up(origins)
+        origins = self._emission_origins.take(entries, mode="clip")
+        origins += points[1]
+        observations = self._observations.look_up(origins)
+        paid = entries if tables.width == 1 else entries * tables.width + observations
+        endings = self._endings.take(entries, mode="clip")
+        reached = tables.moves.columns.take(entries, mode="clip")
+        return Step(reached, observations, tables.rewards.take(paid, mode="clip"), endings > 0, endings > 1)
+
+    def restart(self, states: np.ndarray, rows: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+        """The states, with new ones in the marked rows."""
+        states = states.copy()
+        states[rows] = self.start(int(rows.sum()), generator)
+        return states
+
+    def has_ended(self, states: np.ndarray) -> np.ndarray:
+        """Which of the states are terminal."""
+        return self.model.terminal[states]

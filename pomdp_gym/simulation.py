@@ -1,29 +1,19 @@
 """Measuring an agent by simulation."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, fields
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete
-from gymnasium.vector import VectorEnv
 
 from .agents import Agent
-from .envs.vector import POMDPVectorEnv
-from .model import POMDP
-from .slots.envs import AffectiveSlotsVectorEnv
-from .slots.model import AffectiveSlots
-from .wrappers import VectorBeliefObservation, VectorFullObservability, VectorPreviousAction
+from .arenas import Arena, Environment, task_of
+from .checks import whole_number
 
 Z_95 = 1.959964
 EPISODES_AT_ONCE = 5000
-SLOT_VALUES_AT_ONCE = 5_000_000
-NEGLIGIBLE_WEIGHT = 1e-4
-LONGEST_DEFAULT_EPISODE = 10_000
-VIEWS = {"belief": VectorBeliefObservation, "previous-action": VectorPreviousAction, "state": VectorFullObservability}
+BELIEF_NUMBERS_AT_ONCE = 10_000_000
 
 Interval = tuple[float, float]
-Model = POMDP | AffectiveSlots
 
 
 @dataclass(frozen=True)
@@ -33,7 +23,10 @@ class Result:
     Attributes:
         success_rate: None for a model with no notion of success.
         truncated_rate: The share of episodes that were cut off before they ended.
-        regret: The best known policy's value less `mean_discounted_return`, whose interval it shares.
+        regret: From `benchmark`: the best known value of such episodes, less `mean_discounted_return`.
+        regret_interval: Holds the true regret: it allows for both bounds on the best value, and for sampling.
+        changed_rewards: Whether a wrapper changed the rewards, so that there is no regret to give.
+        returns, discounted_returns: Each episode's.
     """
 
     agent: str
@@ -46,108 +39,94 @@ class Result:
     mean_turns: float
     truncated_rate: float
     regret: float | None = None
+    regret_interval: Interval | None = None
+    changed_rewards: bool = False
+    returns: tuple[float, ...] = field(default=(), repr=False)
+    discounted_returns: tuple[float, ...] = field(default=(), repr=False)
+
+    def summary(self) -> dict[str, object]:
+        """Every field but the episodes' own returns."""
+        return {one.name: getattr(self, one.name) for one in fields(self) if one.repr}
 
 
 def evaluate(
-    env: Any,
+    env: Environment,
     agent: Agent,
     *,
     episodes: int = 10_000,
     seed: int = 0,
     max_steps: int | None = None,
     view: str | None = None,
+    deterministic: bool = True,
 ) -> Result:
-    """Simulate an agent in a model, or in the model of an environment.
+    """Simulate an agent in an environment, with all its wrappers, or in a model.
 
     Args:
+        env: An id, a model, a Gymnasium environment, single or vector, or a Stable-Baselines3 `VecEnv`.
         max_steps: By default the environment's limit; for a bare model, where the discount makes the rest negligible.
-        view: What the agent observes: `observation`, `belief`, `previous-action` or `state`. By default, the first of
-            these that fits its `observation_space`, if it has one.
+        view: What the agent observes: `observation`, `belief`, `previous-action` or `state`. By default, what the
+            environment shows or, if that does not fit the agent's `observation_space`, the first of these that does.
+        deterministic: Passed to the agent's `predict`.
     """
-    model, max_steps = model_and_horizon(env, max_steps)
     check_request(episodes, max_steps)
-    room = SLOT_VALUES_AT_ONCE // (model.n_slots * model.n_values) if isinstance(model, AffectiveSlots) else episodes
-    batches = math.ceil(episodes / max(1, min(EPISODES_AT_ONCE, room)))
-    envs = _environments(model, math.ceil(episodes / batches), max_steps, agent, view)
-    outcomes = [_first_episodes(envs, agent, model.discount, None if batch else seed) for batch in range(batches)]
-    returns, discounted, turns, successes, cut = np.hstack(outcomes)[:, :episodes]
+    task = task_of(env)
+    model = task.model
+    steps = task.steps(max_steps)
+    room = max(1, min(EPISODES_AT_ONCE, BELIEF_NUMBERS_AT_ONCE // model.belief_size))
+    with task.arena(agent, math.ceil(episodes / math.ceil(episodes / room)), steps, view) as arena:
+        seeds = [seed, *[None] * (math.ceil(episodes / arena.size) - 1)]
+        outcomes = [_first_episodes(arena, agent, model.discount, steps, one, deterministic) for one in seeds]
+    returns, discounted, turns, successes, cut, changed = np.hstack(outcomes)[:, :episodes]
     return Result(
         type(agent).__name__,
         episodes,
         *_mean_and_interval(returns),
         *_mean_and_interval(discounted),
-        success_rate=None if isinstance(model, POMDP) and model.succeeded(0, 0) is None else float(successes.mean()),
+        success_rate=float(successes.mean()) if model.has_success else None,
         mean_turns=float(turns.mean()),
         truncated_rate=float(cut.mean()),
+        changed_rewards=bool(changed.any()),
+        returns=tuple(returns.tolist()),
+        discounted_returns=tuple(discounted.tolist()),
     )
 
 
 def check_request(episodes: int, max_steps: int | None) -> None:
-    if episodes < 2:
+    """Refuse a simulation that could give no interval."""
+    if whole_number("episodes", episodes, 0) < 2:
         raise ValueError(f"an interval needs at least 2 episodes, not {episodes}")
-    if max_steps is not None and max_steps < 1:
-        raise ValueError(f"max_steps must be at least 1, not {max_steps}")
+    if max_steps is not None:
+        whole_number("max_steps", max_steps, 1)
 
 
-def model_and_horizon(env: Any, max_steps: int | None) -> tuple[Model, int]:
-    model = env if isinstance(env, Model) else env.unwrapped.model
-    if max_steps is None:
-        max_steps = getattr(getattr(env, "spec", None), "max_episode_steps", None)
-    if max_steps is None and isinstance(model, AffectiveSlots):
-        max_steps = model.step_limit
-    if max_steps is None:
-        max_steps = math.ceil(math.log(NEGLIGIBLE_WEIGHT) / math.log(model.discount)) if model.discount else 1
-        max_steps = min(max_steps, LONGEST_DEFAULT_EPISODE)
-    return model, max_steps
-
-
-def _environments(
-    model: Model, copies: int, max_steps: int, agent: Agent, view: str | None
-) -> VectorEnv[Any, Any, Any]:
-    envs: VectorEnv[Any, Any, Any]
-    options: dict[str, VectorEnv[Any, Any, Any]]
-    if isinstance(model, AffectiveSlots):
-        summary_actions = isinstance(getattr(agent, "action_space", None), Discrete)
-        envs = AffectiveSlotsVectorEnv(copies, max_steps, summary_actions, model=model)
-        if view in (None, "observation") and not isinstance(getattr(agent, "observation_space", None), Box):
-            return envs
-        options = {
-            "observation": envs,
-            "belief": AffectiveSlotsVectorEnv(copies, max_steps, summary_actions, True, model=model),
-        }
-    else:
-        envs = POMDPVectorEnv(copies, model, max_steps)
-        options = {"observation": envs} | {name: wrapper(envs) for name, wrapper in VIEWS.items()}
-    if view is None:
-        space = getattr(agent, "observation_space", envs.single_observation_space)
-        view = next((name for name, option in options.items() if option.single_observation_space == space), None)
-        if view is None:
-            raise ValueError(f"the agent's observation space {space} fits no view of this model: {', '.join(options)}")
-    if view not in options:
-        raise ValueError(f"unknown view {view!r}; choose from {', '.join(options)}")
-    return options[view]
-
-
-def _first_episodes(envs: VectorEnv[Any, Any, Any], agent: Agent, discount: float, seed: int | None) -> np.ndarray:
-    """Return, discounted return, turns, success and truncation, (5, copies).
+def _first_episodes(
+    arena: Arena, agent: Agent, discount: float, steps: int, seed: int | None, deterministic: bool
+) -> np.ndarray:
+    """Return, discounted return, turns, success, truncation and changed rewards, (6, copies).
 
     Only each copy's first episode counts: taking the first to finish would favour short ones.
     """
-    observations, _ = envs.reset(seed=seed)
-    totals, running = np.zeros((5, envs.num_envs)), np.ones(envs.num_envs, bool)
-    starts, ended, state, weight = running.copy(), ~running, None, 1.0
-    while running.any():
-        actions, state = agent.predict(observations, state=state, episode_start=starts, deterministic=True)
-        observations, rewards, terminated, truncated, info = envs.step(actions)
-        success = info.get("is_success", np.zeros_like(running))
-        totals += running * np.array([rewards, weight * rewards, running, success, truncated & ~terminated])
-        # A copy that has just ended shows its start symbol one step later.
-        starts, ended = ended, terminated | truncated
+    observations = arena.reset(seed)
+    totals = np.zeros((6, arena.size))
+    running = np.ones(arena.size, bool)
+    starts = running.copy()
+    ended = ~running
+    state = None
+    for turn in range(steps):
+        actions, state = agent.predict(observations, state=state, episode_start=starts, deterministic=deterministic)
+        observations, rewards, paid, terminated, truncated, succeeded = arena.step(actions)
+        is_cut = (truncated | (turn == steps - 1)) & ~terminated
+        is_changed = abs(rewards - paid) > 1e-6 * abs(paid)  # single precision is no change
+        totals += running * np.array([rewards, discount**turn * rewards, running, succeeded, is_cut, is_changed])
+        starts = ended if arena.lags else terminated | truncated
+        ended = terminated | truncated
         running &= ~ended
-        weight *= discount
+        if not running.any():
+            break
     return totals
 
 
 def _mean_and_interval(samples: np.ndarray) -> tuple[float, Interval]:
-    mean, margin = float(samples.mean()), float(Z_95 * samples.std(ddof=1) / math.sqrt(len(samples)))
+    mean = float(samples.mean())
+    margin = float(Z_95 * samples.std(ddof=1) / math.sqrt(len(samples)))
     return mean, (mean - margin, mean + margin)

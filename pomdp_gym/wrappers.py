@@ -1,149 +1,105 @@
-"""Other observations for an agent: the belief, the previous action too, or the hidden state.
-
-Each view is written once, over a batch, and has a wrapper for single and for vector environments.
-"""
+"""Other observations for an agent: the belief, the previous action too, or the hidden state."""
 
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
-from .belief import track_beliefs
-from .model import POMDP
+from .envs.vector import Info, VectorStep, reset_mask
+from .envs.views import BeliefView, PreviousActionView, StateView, View
+from .interface import Model
 
 
-class _View:
-    space: gym.Space[Any]
-
-    def __init__(self, model: POMDP) -> None:
-        self.model = model
-
-    def observe(self, actions: Any, observations: np.ndarray, env: Any) -> np.ndarray:
-        """`actions` is None after a reset. The start symbol marks the rows that begin an episode."""
-        raise NotImplementedError
-
-
-class _Belief(_View):
-    def __init__(self, model: POMDP) -> None:
-        super().__init__(model)
-        self.space = gym.spaces.Box(0, 1, (model.n_states,), np.float32)
-        self.beliefs: np.ndarray | None = None
-
-    def observe(self, actions: Any, observations: np.ndarray, env: Any) -> np.ndarray:
-        self.beliefs = track_beliefs(self.model, self.beliefs, actions, observations)
-        return self.beliefs.astype(np.float32)
-
-
-class _PreviousAction(_View):
-    def __init__(self, model: POMDP) -> None:
-        super().__init__(model)
-        # Not MultiDiscrete, on which sb3-contrib's recurrent policies fail.
-        self.size = model.n_observations + model.n_actions + 2
-        self.space = gym.spaces.Box(0, 1, (self.size,), np.float32)
-
-    def observe(self, actions: Any, observations: np.ndarray, env: Any) -> np.ndarray:
-        none = self.model.n_actions
-        previous = np.where(observations == self.model.n_observations, none, none if actions is None else actions)
-        places = np.column_stack([observations, self.model.n_observations + 1 + previous])
-        vectors = np.zeros((len(places), self.size), np.float32)
-        np.put_along_axis(vectors, places, 1, 1)
-        return vectors
-
-
-class _State(_View):
-    def __init__(self, model: POMDP) -> None:
-        super().__init__(model)
-        self.space = gym.spaces.Discrete(model.n_states)
-
-    def observe(self, actions: Any, observations: np.ndarray, env: Any) -> np.ndarray:
-        return np.array(_attribute(env, "state"), np.int64, ndmin=1)
-
-
-def _attribute(env: Any, name: str) -> Any:
-    """Gymnasium's sync and async vector environments give a value for each copy."""
-    env = env.unwrapped
-    return getattr(env, name) if hasattr(env, name) else env.get_attr(name)
-
-
-def _model_of(env: Any, observation_space: gym.Space[Any]) -> POMDP:
-    model = _attribute(env, "model")
-    model = model if isinstance(model, POMDP) else model[0]
-    if observation_space != gym.spaces.Discrete(model.n_observations + 1):
+def _check_observations(model: Model, space: gym.Space) -> None:
+    if space != gym.spaces.Discrete(model.n_observations + 1):
         raise ValueError("this wrapper needs the environment's own observations; apply it before any that changes them")
-    return model
 
 
 class _Single(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
-    view_class: type[_View]
+    view_class: type[View]
 
-    def __init__(self, env: gym.Env[Any, Any]) -> None:
+    def __init__(self, env: gym.Env) -> None:
         gym.utils.RecordConstructorArgs.__init__(self)
         super().__init__(env)
-        self._view = self.view_class(_model_of(env, env.observation_space))
+        self._model: Model = env.get_wrapper_attr("model")
+        _check_observations(self._model, env.observation_space)
+        self._view = self.view_class(self._model, 1, env.action_space, self._read_state)
         self.observation_space = self._view.space
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        observation, info = self.env.reset(seed=seed, options=options)
-        return self._view.observe(None, np.array([observation]), self.env)[0], info
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Info]:
+        _, info = self.env.reset(seed=seed, options=options)
+        return self._view.restart_one(), info
 
-    def step(self, action: Any) -> Any:
-        observation, *rest = self.env.step(action)
-        return self._view.observe(np.reshape(action, 1), np.array([observation]), self.env)[0], *rest
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, Info]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        return self._view.advance_one(action, observation, terminated), reward, terminated, truncated, info
+
+    def _read_state(self) -> Any:
+        return self._model.encode_states(self.unwrapped.state)  # type: ignore[attr-defined]
 
 
 class _Vector(VectorWrapper):
-    view_class: type[_View]
+    view_class: type[View]
 
-    def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
+    def __init__(self, env: VectorEnv) -> None:
         super().__init__(env)
-        if env.metadata.get("autoreset_mode") != AutoresetMode.NEXT_STEP:
-            raise ValueError("this wrapper needs next-step autoreset; otherwise wrap each single environment")
-        self._view = self.view_class(_model_of(env, env.single_observation_space))
+        base: Any = env.unwrapped
+        self._base = base
+        # Gymnasium's sync and async vector environments give a value for each copy.
+        self._is_native = hasattr(self._base, "model")
+        self._model: Model = base.model if self._is_native else base.get_attr("model")[0]
+        _check_observations(self._model, env.single_observation_space)
+        self._view = self.view_class(self._model, env.num_envs, env.single_action_space, self._read_states)
         self.single_observation_space = self._view.space
         self.observation_space = batch_space(self._view.space, env.num_envs)
 
-    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        observations, info = self.env.reset(seed=seed, options=options)
-        return self._view.observe(None, observations, self.env), info
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, Info]:
+        rows = reset_mask(options, self.num_envs)  # first, as Gymnasium takes it out of `options`
+        _, info = self.env.reset(seed=seed, options=options)
+        return self._view.restart(rows), info
 
-    def step(self, actions: Any) -> Any:
-        observations, *rest = self.env.step(actions)
-        return self._view.observe(np.asarray(actions), observations, self.env), *rest
+    def step(self, actions: Any) -> VectorStep:
+        return self._view.follow(np.asarray(actions), self.env.step(actions))
+
+    def _read_states(self) -> Any:
+        if self._is_native:
+            return self._model.encode_states(self._base.state)
+        return [self._model.encode_states(state) for state in self._base.get_attr("state")]
 
 
 class BeliefObservation(_Single):
-    """Observe the exact belief: `Box(0, 1, (states,))`."""
+    """Observe the exact belief, `Box(0, 1, (states,))`; with many slots, the tracker's summary."""
 
-    view_class = _Belief
+    view_class = BeliefView
 
 
 class PreviousAction(_Single):
-    """Observe two one-hot vectors, joined: the observation, and the previous action or, in the last place, none."""
+    """Observe one-hot vectors, joined: the observation, and the previous action or, in the last place, none."""
 
-    view_class = _PreviousAction
+    view_class = PreviousActionView
 
 
 class FullObservability(_Single):
-    """Observe the hidden state: `Discrete(states)`."""
+    """Observe the hidden state: `Discrete(states)`; with many slots, `MultiDiscrete`."""
 
-    view_class = _State
+    view_class = StateView
 
 
 class VectorBeliefObservation(_Vector):
     """`BeliefObservation` for a vector environment."""
 
-    view_class = _Belief
+    view_class = BeliefView
 
 
 class VectorPreviousAction(_Vector):
     """`PreviousAction` for a vector environment."""
 
-    view_class = _PreviousAction
+    view_class = PreviousActionView
 
 
 class VectorFullObservability(_Vector):
     """`FullObservability` for a vector environment."""
 
-    view_class = _State
+    view_class = StateView

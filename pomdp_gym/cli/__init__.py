@@ -10,12 +10,13 @@ TUNNEL = "pomdp_gym/AffectiveTunnel-v0"
 
 
 def build_parser() -> argparse.ArgumentParser:
+    """Every subcommand and its options."""
     parser = argparse.ArgumentParser(prog="pomdp-gym", description="Solve POMDPs, and measure agents in them.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command", required=True)
     solve = commands.add_parser("solve", help="find a policy, its value and an upper bound")
     benchmark = commands.add_parser("benchmark", help="simulate Perseus, QMDP, the baselines and your agents")
     export = commands.add_parser("export", help="write a model in Cassandra's .pomdp format")
-    play = commands.add_parser("play", help="take the user's part in the tunnel")
+    play = commands.add_parser("play", help="take the user's part in the tunnel, Panic or Rapport")
     figures = commands.add_parser("figures", help="draw the paper's figures")
     fit = commands.add_parser("fit", help="learn the user model's parameters from logged dialogues")
     publish = commands.add_parser("publish", help="put a policy on the Hub, with a card and its results")
@@ -28,7 +29,10 @@ def build_parser() -> argparse.ArgumentParser:
     for command in (solve, benchmark, export, play, fit, publish):
         command.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="such as p_e=0.4; repeats")
     for command in (solve, benchmark, play, publish):
-        command.add_argument("--time-limit", type=float, metavar="S", help="for Perseus (default: 60)")
+        command.add_argument("--time-limit", type=float, metavar="S", help="for the policy and its bound (default: 60)")
+    for command in (solve, benchmark, export, play, publish):
+        command.add_argument("--discount", type=float, metavar="X", help="in place of the problem's own")
+        command.add_argument("--horizon", type=int, metavar="N", help="count only N steps; the discount may then be 1")
     for command in (solve, benchmark, play, figures, publish):
         command.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
     for command in (solve, benchmark, fit):
@@ -56,6 +60,7 @@ def build_parser() -> argparse.ArgumentParser:
     benchmark.add_argument(
         "--view", choices=("observation", "belief", "previous-action", "state"), help="what your agents observe"
     )
+    benchmark.add_argument("--stochastic", action="store_true", help="call your agents with deterministic=False")
     for command in (benchmark, publish):
         command.add_argument("--episodes", type=int, default=10_000, metavar="N", help="default: 10000")
     benchmark.add_argument("--max-steps", type=int, metavar="N", help="where to cut an episode off")
@@ -76,6 +81,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a subcommand, and return the exit status."""
     options = build_parser().parse_args(arguments)
     from . import commands  # after parsing, so that help does not wait for SciPy
 

@@ -14,44 +14,48 @@ from typing import Any
 import gymnasium as gym
 
 from ..agents import Agent
+from ..arenas import task_of
 from ..formats.pomdp_reader import read_pomdp
+from ..interface import Model
 from ..model import POMDP
-from ..problems.tunnel import AffectiveTunnel
-from ..registration import ANY_MODEL, SLOTS, TUNNEL_PRESETS
-from ..slots.model import AffectiveSlots
+from ..registration import ANY_MODEL, ENV_IDS
 
 
 @dataclass(frozen=True)
 class Problem:
-    """A model, its environment's step limit, and the arguments with which `gym.make` builds it."""
+    """A model, where its episodes are cut off, and the arguments with which `gym.make` builds it."""
 
-    model: POMDP | AffectiveSlots
+    model: Model
     step_limit: int | None
     env_id: str
     settings: dict[str, Any]
 
     def flat(self, purpose: str) -> POMDP:
+        """The model, if it has the flat state space that `purpose` needs."""
         if not isinstance(self.model, POMDP):
             raise ValueError(f"{purpose} needs a flat state space, which {self.env_id} never builds")
         return self.model
 
 
-def load_problem(name: str, assignments: list[str]) -> Problem:
+def load_problem(
+    name: str, assignments: list[str], discount: float | None = None, horizon: int | None = None
+) -> Problem:
     """From a file or an environment id."""
     settings = dict(map(_setting, assignments))
+    objective = {key: value for key, value in (("discount", discount), ("horizon", horizon)) if value is not None}
     if os.path.exists(name):
         _check_keys(settings, [])
-        return Problem(read_pomdp(name), None, ANY_MODEL, {"model": name})
-    ids = [*TUNNEL_PRESETS, SLOTS, ANY_MODEL]
-    env_id = next((known for known in ids if name in (known, known.partition("/")[2])), None)
+        return Problem(read_pomdp(name, discount, horizon), None, ANY_MODEL, {"model": name} | objective)
+    env_id = next((known for known in ENV_IDS if name in (known, known.partition("/")[2])), None)
     if env_id is None:
-        raise ValueError(f"{name} is neither a file nor an environment; choose from {', '.join(ids)}")
-    keys = inspect.signature(AffectiveSlots if env_id == SLOTS else AffectiveTunnel).parameters
-    _check_keys(settings, ["model"] if env_id == ANY_MODEL else [key for key in keys if key != "factors"])
-    if env_id == ANY_MODEL:
-        settings = {key: str(path) for key, path in settings.items()}
-    env: Any = gym.make(env_id, disable_env_checker=True, **settings)
-    return Problem(env.unwrapped.model, env.spec.max_episode_steps, env_id, settings)
+        raise ValueError(f"{name} is neither a file nor an environment; choose from {', '.join(ENV_IDS)}")
+    env_class: Any = gym.envs.registration.load_env_creator(str(gym.spec(env_id).entry_point))
+    settings |= objective
+    _check_keys(settings, [key for key in inspect.signature(env_class.build_model).parameters if key != "factors"])
+    if "model" in settings:
+        settings["model"] = str(settings["model"])
+    task = task_of(gym.make(env_id, disable_env_checker=True, **settings))
+    return Problem(task.model, task.model.horizon or task.limit, env_id, settings)
 
 
 def read_log(path: Path) -> Iterator[Any]:
@@ -67,7 +71,7 @@ def read_log(path: Path) -> Iterator[Any]:
             raise ValueError(f"{path}, line {number}: not JSON ({error.msg})") from error
 
 
-def load_agent(reference: str, model: POMDP | AffectiveSlots) -> Agent:
+def load_agent(reference: str, model: Model) -> Agent:
     """`FILE.py:NAME` or `MODULE:NAME`: an agent, or a class or function that makes one from the model."""
     place, _, name = reference.rpartition(":")
     is_file = place.endswith(".py")

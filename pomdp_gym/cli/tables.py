@@ -4,7 +4,8 @@ from ..simulation import Interval, Result
 
 
 def result_rows(results: list[Result]) -> list[tuple[str, ...]]:
-    header = ("agent", "discounted return", "return", "success", "turns", "regret")
+    """A header, then a row for each agent."""
+    header = ("agent", "discounted return", "return", "success", "turns", "regret", "its interval")
     rows = [
         (
             result.agent,
@@ -12,7 +13,8 @@ def result_rows(results: list[Result]) -> list[tuple[str, ...]]:
             _with_margin(result.mean_return, result.return_interval),
             "-" if result.success_rate is None else f"{result.success_rate:.1%}",
             f"{result.mean_turns:.2f}",
-            f"{result.regret:.3f}",
+            "-" if result.regret is None else f"{result.regret:z.3f}",
+            "-" if result.regret_interval is None else "{:z.3f} to {:z.3f}".format(*result.regret_interval),
         )
         for result in results
     ]
@@ -20,6 +22,7 @@ def result_rows(results: list[Result]) -> list[tuple[str, ...]]:
 
 
 def print_table(rows: list[tuple[str, ...]]) -> None:
+    """With the columns aligned."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, *cells in rows:
         print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")

@@ -10,28 +10,35 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from ..checks import indices
-from ..model import POMDP
-from ..policy import Policy
-from ..slots.model import AffectiveSlots
-from ..slots.policy import SlotsPolicy
+from ..interface import Model
+from ..policy import VectorPolicy
+from .files import replacing
 
-FORMAT, FORMAT_VERSION = "pomdp_gym policy", 1
+FORMAT = "pomdp_gym policy"
+# Version 2 added `columns` and `steps`.
+FORMAT_VERSION = 2
 FILE_IN_REPOSITORY = "policy.safetensors"
 
 
-def save_policy(policy: Policy | SlotsPolicy, path: str | os.PathLike[str]) -> None:
-    arrays = {"vectors": np.ascontiguousarray(policy.vectors), "actions": policy.actions.astype(np.int64)}
+def save_policy(policy: VectorPolicy, path: str | os.PathLike[str]) -> None:
+    """Write a policy. States that every vector values alike share a column."""
+    arrays = policy.arrays()
+    vectors = arrays["vectors"]
+    seen: dict[bytes, int] = {}
+    columns = np.array([seen.setdefault(column.tobytes(), len(seen)) for column in vectors.T])
+    kept = np.unique(columns, return_index=True)[1]
+    arrays = arrays | {"vectors": vectors[:, kept], "columns": columns}
     metadata = {
         "format": FORMAT,
         "format_version": str(FORMAT_VERSION),
         "model": policy.model.fingerprint,
         "info": json.dumps(policy.info),
     }
-    Path(path).write_bytes(save(arrays, metadata))
+    with replacing(path) as draft:
+        draft.write_bytes(save({name: np.ascontiguousarray(array) for name, array in arrays.items()}, metadata))
 
 
-def load_policy(path: str | os.PathLike[str], model: POMDP | AffectiveSlots, **hub_options: Any) -> Any:
+def load_policy(path: str | os.PathLike[str], model: Model, **hub_options: Any) -> Any:
     """The policy in a file, a published folder or a Hub repository, provided that it was solved for `model`."""
     if os.path.isdir(path):
         path = Path(path, FILE_IN_REPOSITORY)
@@ -44,16 +51,17 @@ def load_policy(path: str | os.PathLike[str], model: POMDP | AffectiveSlots, **h
             metadata = file.metadata() or {}
             if metadata.get("format") != FORMAT:
                 raise ValueError(f"{path} is not a policy file")
-            if (version := int(metadata["format_version"])) > FORMAT_VERSION:
+            version = int(metadata["format_version"])
+            if version > FORMAT_VERSION:
                 raise ValueError(f"{path} has format {version}, newer than {FORMAT_VERSION}: upgrade the package")
-            vectors, actions = file.get_tensor("vectors"), file.get_tensor("actions")
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except SafetensorError as error:
         raise ValueError(f"{path} is not a whole policy file ({error})") from error
     if metadata["model"] != model.fingerprint:
-        raise ValueError(f"{path} was solved for another model: its probabilities, rewards or discount differ")
-    if isinstance(model, AffectiveSlots):
-        return SlotsPolicy(model, vectors, actions, json.loads(metadata["info"]))
-    return Policy(model, vectors, indices("action", actions, model.n_actions), json.loads(metadata["info"]))
+        raise ValueError(f"{path} was solved for another model: its probabilities, rewards, discount or horizon differ")
+    if version > 1:
+        arrays["vectors"] = arrays["vectors"].take(arrays.pop("columns"), 1)
+    return model.restore_policy(arrays, json.loads(metadata["info"]))
 
 
 def _is_repo_id(name: str) -> bool:

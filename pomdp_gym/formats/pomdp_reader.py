@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from ..checks import RowError, discount_factor, require_memory
+from ..checks import RowError, discount_factor, require_memory, whole_number
 from ..model import POMDP, OutcomeRewards
 from .tables import EVERY, ProbabilityTable, RewardRule, Selection, outcome_rewards, undo_rounding
 from .tokens import NUMBER, Tokens
@@ -18,26 +18,38 @@ PREAMBLE = ("discount", "values", *SETS)
 BYTES_PER_ROW, BYTES_PER_OBSERVATION_ENTRY, BYTES_PER_NAME = 300, 32, 200
 
 
-def read_pomdp(path: str | os.PathLike[str]) -> POMDP:
-    """The model in a .pomdp file. Errors name the line."""
+def read_pomdp(path: str | os.PathLike[str], discount: float | None = None, horizon: int | None = None) -> POMDP:
+    """The model in a .pomdp file, with `discount` in place of the file's if it is given. Errors name the line."""
     # Old files have Latin-1 in their comments; a byte that is lost elsewhere is refused as a token.
     text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8")
-    return parse_pomdp(text, str(path))
+    if text.lstrip().startswith("<"):
+        kind = "POMDPX" if "<pomdpx" in text.lower() else "XML"
+        raise ValueError(f"{path} is in the {kind} format; only Cassandra's .pomdp format can be read")
+    return parse_pomdp(text, str(path), discount, horizon)
 
 
-def parse_pomdp(text: str, source: str = "the text") -> POMDP:
-    return _Parser(Tokens(text, source)).parse()
+def parse_pomdp(
+    text: str, source: str = "the text", discount: float | None = None, horizon: int | None = None
+) -> POMDP:
+    """`read_pomdp` for a file's text; errors call it `source`."""
+    if horizon is not None:
+        whole_number("horizon", horizon, 1)
+    if discount is not None:
+        discount_factor(discount, horizon)
+    return _Parser(Tokens(text, source), discount, horizon).parse()
 
 
 class _Parser:
-    def __init__(self, tokens: Tokens) -> None:
+    def __init__(self, tokens: Tokens, discount: float | None, horizon: int | None) -> None:
         self.tokens = tokens
         self.declared: dict[str, int] = {}  # the position of each statement that may stand only once
         self.sizes: dict[str, int] = {}
         self.names: dict[str, dict[str, int]] = {name: {} for name in SETS}
-        self.discount, self.costs = 0.0, False
+        self.discount = discount
+        self.horizon = horizon
+        self.costs = False
         self.start: np.ndarray | None = None
         self.tables: dict[str, ProbabilityTable] = {}
         self.rules: list[RewardRule] = []
@@ -70,14 +82,16 @@ class _Parser:
         tokens, position = self.tokens, self.declared[keyword]
         if keyword == "discount":
             number = tokens.take_number()
-            with self._blaming(position):
-                self.discount = discount_factor(number)
+            if self.discount is None:
+                with self._blaming(position):
+                    self.discount = discount_factor(number, self.horizon)
             return
         words = tokens.take_until_statement()
         if keyword == "values":
-            if words not in (["reward"], ["cost"]):
+            sense = " ".join(words).lower().removesuffix("s")
+            if sense not in ("reward", "cost"):
                 tokens.fail("values must be reward or cost", position)
-            self.costs = words == ["cost"]
+            self.costs = sense == "cost"
         elif len(words) == 1 and words[0].isdecimal():
             self.sizes[keyword] = int(words[0][:30])
         else:
@@ -143,6 +157,7 @@ class _Parser:
         fields = [self._select(kinds[0])]
         while len(fields) < len(kinds) and self.tokens.accept(":"):
             fields.append(self._select(kinds[len(fields)]))
+        self.tokens.accept(":")  # some writers put one before the number too
         return fields
 
     def _probabilities(self, keyword: str) -> None:
@@ -182,8 +197,10 @@ class _Parser:
 
     def _model(self) -> POMDP:
         source = self.tokens.source
-        if missing := [name for name in ("discount", *SETS) if name not in self.declared]:
-            raise ValueError(f"{source} does not declare {', '.join(missing)}")
+        missing = ["discount"] * (self.discount is None) + [name for name in SETS if name not in self.declared]
+        if missing or self.discount is None:
+            advice = "; give one with --discount X (in Python, discount=)" * (missing == ["discount"])
+            raise ValueError(f"{source} does not declare {', '.join(missing)}{advice}")
         self._require_sets(0)
         with self._blaming(int(self.tables["T"].positions.max())):
             outcomes, emitted = (undo_rounding(self.tables[name].build()) for name in "TO")
@@ -199,6 +216,7 @@ class _Parser:
                 action_names=list(self.names["actions"]) or None,
                 observation_names=list(self.names["observations"]) or None,
                 costs=self.costs,
+                horizon=self.horizon,
             )
         except RowError as error:
             table = self.tables.get(error.table)

@@ -8,6 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from ..model import POMDP
+from .files import replacing
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]*")
 _RESERVED = re.compile(
@@ -17,13 +18,15 @@ _RESERVED = re.compile(
 
 def write_pomdp(model: POMDP, path: str | os.PathLike[str], as_rewards: bool = False) -> None:
     """`as_rewards` writes a model of costs as negated rewards, for SARSOP, which ignores `values: cost`."""
-    with open(path, "w", encoding="utf-8", newline="\n") as file:
+    with replacing(path) as draft, open(draft, "w", encoding="utf-8", newline="\n") as file:
         file.writelines(pomdp_lines(model, as_rewards))
 
 
 def pomdp_lines(model: POMDP, as_rewards: bool = False) -> Iterator[str]:
     """The file's lines. A set with a name that the format does not allow is numbered instead."""
     costs = model.costs and not as_rewards
+    if model.horizon:
+        yield f"# The format has no horizon: solve this with --horizon {model.horizon}.\n"
     yield f"discount: {_number(model.discount)}\n"
     yield f"values: {'cost' if costs else 'reward'}\n"
     states, actions, observations = map(_labels, (model.state_names, model.action_names, model.observation_names))

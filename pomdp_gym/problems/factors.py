@@ -1,6 +1,6 @@
 """Conditional probability tables, and the joint distribution that a network of them defines."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
@@ -45,6 +45,14 @@ class Network:
             return f"the row {[int(index) for index in np.unravel_index(row, shape[:-1])]} of {name}"
 
         return distributions(np.reshape(table, (-1, shape[-1])), name, describe).reshape(shape)
+
+    def sample(self, given: Mapping[str, ArrayLike], uniforms: Iterator[ArrayLike]) -> dict[str, np.ndarray]:
+        """One outcome for each row of `given`, with a uniform number for each row and factor."""
+        values = {name: np.asarray(value, np.int64) for name, value in given.items()}
+        for name, table in self.tables.items():
+            bounds = table[tuple(values[parent] for parent in self.parents[name])].cumsum(-1)
+            values[name] = (np.asarray(next(uniforms))[..., None] >= bounds[..., :-1]).sum(-1)
+        return values
 
     def expand(self, given: Mapping[str, np.ndarray]) -> tuple[np.ndarray, dict[str, np.ndarray], np.ndarray]:
         """Every possible outcome of each row of `given`: that row, all variables' values, and the probability."""

@@ -1,74 +1,67 @@
-"""The paper's baselines and QMDP, for many slots. With one slot, each acts as it does in the tunnel."""
+"""The baselines and QMDP, for many slots. With one slot, each acts as it does in the flat dialogue."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..agents import Agent
-from ..agents.handcrafted import CONFIRMS_ON, HandcraftedAgent
-from ..agents.policy_agent import PolicyAgent
+from ..agents.handcrafted import Strategy
 from ..policy import TIE
-from ..problems.user_model import ASK, REWARDS
+from ..problems.user_model import ASK
+from .actions import OK, STOP, verbs_and_values
 from .belief import SlotsBelief
-from .model import CONFIRM, OK, STOP, AffectiveSlots
 
-NAMES = ["random", *CONFIRMS_ON, "ddn-greedy", "always-stop"]
+if TYPE_CHECKING:
+    from .model import Form
 
 
-class FixedOdds:
-    """Draws its verb from `odds`, and its slot and values uniformly."""
+class AlwaysStop:
+    """Hands over at once."""
 
-    def __init__(self, model: AffectiveSlots, odds: list[int], seed: int) -> None:
-        self.model, self.chances = model, np.array(odds) / sum(odds)
-        self.generator = np.random.default_rng(seed).spawn(1)[0]
+    def __init__(self, model: "Form") -> None:
+        self.action = np.array([STOP, 0, *[0] * model.n_slots])
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
-    ) -> tuple[np.ndarray, Any]:
-        sizes = self.model.action_sizes
-        actions = self.generator.integers(sizes, size=(*np.shape(observation), len(sizes)))
-        actions[..., 0] = self.generator.choice(len(self.chances), np.shape(observation), p=self.chances)
-        return actions, None
+    ) -> tuple[np.ndarray, None]:
+        """See `Agent`."""
+        return np.tile(self.action, (*np.shape(observation), 1)), None
 
 
 class SlotBySlot:
     """Runs a handcrafted strategy on each slot in turn. Its `state` is that strategy's, and its last actions."""
 
-    def __init__(self, model: AffectiveSlots, strategy: HandcraftedAgent) -> None:
-        self.model, self.strategy = model, strategy
+    def __init__(self, model: "Form", strategy: Strategy) -> None:
+        self.model = model
+        self.strategy = strategy
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
     ) -> tuple[np.ndarray, Any]:
-        model, observations = self.model, np.atleast_1d(observation)
-        previous, actions = state or (None, np.zeros((len(observations), model.n_slots + 2), np.int64))
+        """See `Agent`."""
+        model = self.model
+        sizes = (model.n_values, model.user.n_tones)
+        observations = np.atleast_1d(observation)
+        memory, actions = state or (None, np.zeros((len(observations), model.n_slots + 2), np.int64))
         actions = actions * (observations != model.n_observations)[:, None]
-        chosen, _ = self.strategy.predict(observations, previous)
-        accepted, last = chosen > model.n_values, actions[:, 1] == model.n_slots - 1
-        actions[np.arange(len(actions)), 2 + actions[:, 1]] = (chosen - 1) % model.n_values
-        actions[:, 0] = np.where(accepted, np.where(last, OK, ASK), np.where(chosen == ASK, ASK, CONFIRM))
-        actions[:, 1] += accepted & ~last
-        return actions.reshape(*np.shape(observation), -1), (np.where(accepted, ASK, chosen), actions)
+        chosen, memory = self.strategy.predict(observations, memory)
+        verbs, values = verbs_and_values(chosen, *sizes)
+        actions[np.arange(len(actions)), 2 + actions[:, 1]] = values
+        moves_on = (verbs == OK) & (actions[:, 1] < model.n_slots - 1)
+        questions, memory = self.strategy.move_on(memory, moves_on)  # type: ignore[arg-type]
+        actions[:, 0] = np.where(moves_on, verbs_and_values(questions, *sizes)[0], verbs)
+        actions[:, 1] += moves_on
+        return actions.reshape(*np.shape(observation), -1), (memory, actions)
 
 
 class OneStepPolicy:
     """Submits when that is worth more than a question and then `future`; else asks about the least certain slot."""
 
-    def __init__(self, model: AffectiveSlots, future: float) -> None:
-        self.model, self.asking = model, REWARDS["turn"] + model.discount * future
+    def __init__(self, model: "Form", future: float) -> None:
+        self.model = model
+        self.asking = model.rewards["turn"] + model.discount * future
 
     def action(self, belief: SlotsBelief) -> np.ndarray:
-        right, wrong = self.model.rewards["right"], self.model.rewards["wrong"]
-        submit = wrong + (right - wrong) * belief.confidence.prod(1) > self.asking + TIE
-        return belief.actions(np.where(submit, OK, ASK), belief.confidence.argmin(1))
-
-
-def make_slots_baseline(name: str, model: AffectiveSlots, seed: int) -> Agent:
-    if name == "random":
-        return FixedOdds(model, [1, model.n_values, model.n_values, 1], seed)
-    if name == "always-stop":
-        return FixedOdds(model, [verb == STOP for verb in range(STOP + 1)], seed)
-    if name in CONFIRMS_ON:
-        return SlotBySlot(model, HandcraftedAgent(model.n_values, CONFIRMS_ON[name]))
-    # QMDP expects to see the state after one more turn, and so to submit the right form.
-    return PolicyAgent(OneStepPolicy(model, model.rewards["right"] if name == "qmdp" else 0.0))
+        """An action for each of the belief's dialogues."""
+        rewards = self.model.rewards
+        submitting = rewards["wrong"] + (rewards["right"] - rewards["wrong"]) * belief.confidence.prod(1)
+        return belief.actions(np.where(submitting > self.asking + TIE, OK, ASK), belief.confidence.argmin(1))

@@ -17,6 +17,23 @@ def _random_model(seed, states=4, actions=3, observations=3, reward_axes=2, disc
     return POMDP(transitions, emitted, rewards, discount, rows(states), costs=costs)
 
 
+def _searched_value(model, belief, depth):
+    """Exhaustive expectimax, on beliefs scaled by their probability."""
+    if depth == 0:
+        return 0.0
+    return max(
+        belief @ model.rewards[action]
+        + model.discount
+        * sum(_searched_value(model, belief @ matrix * seen, depth - 1) for seen in model.observations[action].T)
+        for action, matrix in enumerate(model.transitions)
+    )
+
+
+@pytest.fixture(scope="session")
+def searched_value():
+    return _searched_value
+
+
 @pytest.fixture(scope="session")
 def random_model():
     return _random_model

@@ -51,7 +51,21 @@ def test_a_file_of_costs_is_reported_in_costs(run, tmp_path):
 def test_a_users_agent_joins_the_table(run, tmp_path):
     (tmp_path / "mine.py").write_text(STOPS)
     table = run("benchmark AffectiveTunnelEasy-v0 --agent mine.py:Stops --episodes 20").splitlines()
-    assert table[8].split() == ["Stops", "-5.000", "±", "0.000", "-5.000", "±", "0.000", "0.0%", "1.00", "13.500"]
+    assert table[8].split() == [
+        "Stops",
+        "-5.000",
+        "±",
+        "0.000",
+        "-5.000",
+        "±",
+        "0.000",
+        "0.0%",
+        "1.00",
+        "13.500",
+        "13.500",
+        "to",
+        "13.500",
+    ]
 
 
 def test_export_overwrites_only_when_asked(run):
@@ -81,6 +95,9 @@ def test_play_asks_again_after_a_stressed_answer(run, monkeypatch, typed, questi
         (f"benchmark {TUNNEL} --agent best", "choose from perseus, qmdp"),
         (f"benchmark {TUNNEL} --agent nowhere:Agent", "cannot load"),
         (f"benchmark {TUNNEL} --episodes 0", "at least 2 episodes"),
+        (f"solve {TUNNEL} --horizon 0", "horizon must be"),
+        ("solve AffectiveSlots-v0 --horizon 5", "cannot set 'horizon'"),
+        ("solve AffectiveRapport-v0 --set p_e=0.4", "three probabilities"),
         ("play POMDP-v0", "not a tunnel"),
     ],
 )
@@ -94,5 +111,29 @@ def test_the_figures_plot_solved_values():
     values = [line.get_ydata()[0] for line in figures.value_by_stress().axes[0].lines]
     assert values == pytest.approx([6.532, 5.486, 3.287], abs=0.01)
     assert len(figures.strategies().legends[0].get_texts()) == 6
+    assert figures.strategies_as_published().axes[0].get_ylabel() == "Mean episode reward"
     gains = [line.get_ydata()[0] for line in figures.worth_of_affect().axes[0].lines]
     assert gains[0] > gains[1] > gains[2] > -0.01
+
+
+@pytest.mark.parametrize(
+    ("head", "advice", "options", "value"),
+    [("", "--discount X", "--discount 0.75", 8), ("discount: 1", "--horizon N or --discount X", "--horizon 3", 6)],
+)
+def test_a_file_without_a_usable_discount_needs_an_option(run, tmp_path, head, advice, options, value):
+    body = "states: 1 actions: 1 observations: 1 T: * identity O: * uniform R: * : * : * : * 2"
+    (tmp_path / "rent.pomdp").write_text(f"{head} {body}")
+    assert advice in run("solve rent.pomdp", 1)
+    report = json.loads(run(f"solve rent.pomdp {options} --json"))
+    assert (report["value"], report["bound"], report["gap"]) == pytest.approx((value, value, 0))
+
+
+def test_a_pomdpx_file_is_named_as_one(run, tmp_path):
+    (tmp_path / "rent.xml").write_text('<?xml version="1.0"?>\n<pomdpx version="1.0"></pomdpx>')
+    assert "POMDPX format" in run("solve rent.xml", 1)
+
+
+def test_rapport_changes_its_tone_for_a_user_who_stays_stressed(run, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("v1!\n" * 5))
+    questions = [line for line in run("play AffectiveRapport-v0").splitlines() if line.endswith("?")]
+    assert {"Take your time" in line for line in questions} == {False, True}

@@ -19,6 +19,8 @@ RECORDED = {
     "pomdp_gym/AffectiveTunnelMedium-v0": "7c6b5af46aff952c",
     "pomdp_gym/AffectiveTunnelHard-v0": "160ba5c7b90113ae",
     "pomdp_gym/AffectiveTunnelExtreme-v0": "fbb6d70d5bad0dbd",
+    "pomdp_gym/AffectiveTunnelPanic-v0": "b086711ee1bf1a28",
+    "pomdp_gym/AffectiveRapport-v0": "21928cf725ecbc26",
     "pomdp_gym/POMDP-v0": "a1eacfd940f7c2ff",
 }
 WRAPPERS = [

@@ -2,8 +2,11 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from pomdp_gym import AffectiveTunnel, benchmark, evaluate, make_baseline, perseus
+from pomdp_gym import POMDP, AffectiveTunnel, benchmark, evaluate, make_baseline, perseus
 from pomdp_gym.problems.tiger import tiger
+from pomdp_gym.wrappers import FullObservability, VectorFullObservability
+
+EASY = "pomdp_gym/AffectiveTunnelEasy-v0"
 
 
 class AlwaysAsks:
@@ -57,3 +60,86 @@ def test_a_benchmark_gives_regret_for_the_agents_that_apply():
 def test_a_benchmark_refuses_another_models_policy(tunnel):
     with pytest.raises(ValueError, match="another model"):
         benchmark(tunnel, policy=perseus(AffectiveTunnel(), max_iterations=1))
+
+
+class Follows:
+    def __init__(self, rule):
+        self.rule = rule
+
+    def predict(self, observation, state=None, episode_start=None, deterministic=True):
+        return self.rule(observation), None
+
+
+TRUSTING = Follows(lambda observation: np.where(observation < 6, 4 + observation // 2, 0))
+
+
+def blinded(env):
+    return gym.wrappers.TransformObservation(env, lambda _: 10, env.observation_space)
+
+
+def in_sync(mode, wrapper=gym.Wrapper):
+    return gym.make_vec(EASY, 3, "sync", {"autoreset_mode": mode}, wrappers=[wrapper])
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: EASY,
+        lambda: "AffectiveTunnelEasy-v0",
+        lambda: gym.Wrapper(gym.make(EASY)),
+        lambda: gym.make_vec(EASY, 3),
+        lambda: gym.vector.VectorWrapper(gym.make_vec(EASY, 3, autoreset_mode="SameStep")),
+        *(lambda mode=mode: in_sync(mode) for mode in gym.vector.AutoresetMode),
+    ],
+)
+def test_any_form_of_an_environment_is_scored(make):
+    (result,) = benchmark(make(), {"mine": TRUSTING}, built_in=[], episodes=7)
+    assert (result.returns, result.discounted_returns) == ((9,) * 7, (8.5,) * 7)
+    assert (result.success_rate, result.regret) == pytest.approx((1, 0), abs=1e-4)
+
+
+@pytest.mark.parametrize("make", [lambda: blinded(gym.make(EASY)), lambda: in_sync("NextStep", blinded)])
+def test_a_blinded_agent_is_scored_blind(make):
+    result = evaluate(make(), TRUSTING, episodes=3)
+    assert (result.mean_return, result.truncated_rate) == (-100, 1)
+    assert evaluate(make(), TRUSTING, episodes=3, max_steps=4).mean_return == -4
+
+
+def test_stacked_frames_reach_the_agent():
+    env = gym.wrappers.FrameStackObservation(gym.make(EASY), 2)
+    trusts_the_older = Follows(lambda frames: TRUSTING.rule(frames[:, 0]))
+    assert evaluate(env, trusts_the_older, episodes=3).returns == (8, 8, 8)
+    trusts_the_older.observation_space = gym.spaces.Discrete(11)
+    with pytest.raises(ValueError, match="wrap it as in training"):
+        evaluate(env, trusts_the_older)
+
+
+def test_the_state_is_shown_even_if_its_space_is_that_of_the_observations():
+    model = POMDP([np.full((2, 2), 0.5)] * 2, np.ones((2, 1)), np.eye(2), 0.9)
+    agent = Follows(lambda state: state)
+    agent.observation_space = gym.spaces.Discrete(2)
+    single = FullObservability(gym.make("pomdp_gym/POMDP-v0", model=model))
+    for env in (single, VectorFullObservability(gym.make_vec("pomdp_gym/POMDP-v0", 2, model=model))):
+        assert evaluate(env, agent, episodes=5).mean_return == 200
+
+
+def test_changed_rewards_are_scored_and_get_no_regret():
+    env = gym.wrappers.TransformReward(gym.make(EASY), lambda reward: 2 * reward)
+    built_in, mine = benchmark(env, {"mine": TRUSTING}, built_in=["sds-hc1"], episodes=3)
+    assert (built_in.mean_return, mine.mean_return, mine.regret, mine.changed_rewards) == (9, 18, None, True)
+
+
+def test_an_agent_can_be_asked_to_sample():
+    class StopsIfSampling:
+        def predict(self, observation, state=None, episode_start=None, deterministic=True):
+            return np.full(len(observation), 0 if deterministic else 7), None
+
+    assert evaluate(EASY, StopsIfSampling(), episodes=2, deterministic=False).mean_return == -5
+
+
+@pytest.mark.parametrize(
+    ("env", "message"), [("Nowhere-v0", "Nowhere"), (gym.make("FrozenLake-v1"), "expected a pomdp_gym")]
+)
+def test_another_kind_of_environment_is_refused(env, message):
+    with pytest.raises(ValueError, match=message):
+        evaluate(env, TRUSTING)

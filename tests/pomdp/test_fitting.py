@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from pomdp_gym import AffectiveTunnel, fit_user_model
+from pomdp_gym import AffectiveRapport, AffectiveTunnel, Factor, fit_user_model
 from pomdp_gym.cli import main
 
 NAMES = ("p_gc", "p_ec", "p_e", "p_oa", "p_oe")
@@ -63,3 +63,18 @@ def test_the_command_reads_names_and_uneven_dialogues(tmp_path, capsys):
 def test_a_bad_log_is_explained(dialogue, message):
     with pytest.raises(ValueError, match=message):
         fit_user_model([dialogue], AffectiveTunnel())
+
+
+def test_replaced_factors_are_held_fixed():
+    # A third of what is said is heard as no, which the default hearing could only explain by other errors.
+    factors = {"observed_act": Factor(("next_act",), np.eye(5) * 2 / 3 + np.eye(5)[4] / 3)}
+    envs = gym.make_vec("pomdp_gym/AffectiveTunnel-v0", 400, p_e=0.3, factors=factors)
+    log = log_of(envs, np.random.default_rng(0).integers(4, size=(8, 400)))
+    fitted = fit_user_model(log, AffectiveTunnel(factors=factors))
+    assert fitted.parameters["p_e"] == pytest.approx(0.3, abs=0.06)
+    assert fitted.standard_errors["p_oa"] == np.inf
+
+
+def test_rapport_cannot_be_fitted():
+    with pytest.raises(ValueError, match="only the tunnel's user"):
+        fit_user_model([], AffectiveRapport())

@@ -1,9 +1,23 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pomdp_gym import POMDP, AffectiveTunnel, load_policy, qmdp, read_pomdp, save_policy, write_pomdp
+from pomdp_gym import (
+    POMDP,
+    AffectiveSlots,
+    AffectiveTunnel,
+    PolicyAgent,
+    evaluate,
+    load_policy,
+    perseus,
+    qmdp,
+    read_pomdp,
+    save_policy,
+    write_pomdp,
+)
 from pomdp_gym.formats import policy_file
 from pomdp_gym.formats.pomdp_reader import parse_pomdp
 from pomdp_gym.formats.pomdp_writer import pomdp_lines
@@ -206,3 +220,42 @@ def test_probabilities_rounded_to_a_few_digits_load(seed, digits):
     loaded = np.vstack([model.start, model.transitions[model.action_names.index("wait")]])
     np.testing.assert_allclose(loaded, rows, atol=2 * 10.0**-digits)
     np.testing.assert_allclose(loaded.sum(1), 1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [GARDEN.replace("reward", "Rewards"), GARDEN.replace("wet 1.0", "wet : 1.0").replace("* -1", "* : -1")],
+)
+def test_common_slips_are_read_as_meant(text):
+    assert parse_pomdp(text) == parse_pomdp(GARDEN)
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "earned"),
+    [("tunnel", AffectiveTunnel(p_e=0, p_oa=0, p_oe=0), 9), ("slots", AffectiveSlots(2, 4, p_e=0, p_oa=0, p_oe=0), 18)],
+)
+def test_policy_files_of_format_1_still_open(name, model, earned):
+    policy = load_policy(Path(__file__).parent / "data" / f"{name}-format-1.safetensors", model)
+    assert evaluate(model, PolicyAgent(policy), episodes=20).mean_return == earned
+
+
+def test_a_policy_for_a_horizon_keeps_its_steps(tmp_path, tunnel):
+    policy = perseus(tunnel.variant(horizon=3))
+    save_policy(policy, tmp_path / "policy")
+    np.testing.assert_equal(load_policy(tmp_path / "policy", policy.model).arrays(), policy.arrays())
+    with pytest.raises(ValueError, match="another model"):
+        load_policy(tmp_path / "policy", tunnel)
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path, tunnel, monkeypatch):
+    path = tmp_path / "policy.safetensors"
+    path.write_text("old")
+
+    def fill_the_disk(self, data):
+        self.write_text("half")
+        raise OSError("no space left")
+
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    with pytest.raises(OSError, match="no space"):
+        save_policy(qmdp(tunnel), path)
+    assert list(tmp_path.iterdir()) == [path] and path.read_text() == "old"

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import warnings
 
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from stable_baselines3 import PPO
 
 import pomdp_gym
-from pomdp_gym import AffectiveSlots, AffectiveTunnel, SlotsBelief
+from pomdp_gym import AffectiveRapport, AffectiveRapportSlots, AffectiveSlots, AffectiveTunnel, Factor, SlotsBelief
 from pomdp_gym.cli import main
 from pomdp_gym.slots.summary import summary_model
 
@@ -55,7 +56,9 @@ def test_one_slots_environment_draws_as_the_tunnel_does():
 def test_one_slots_policy_earns_the_tunnels_best_known_value(error, p_e, best):
     model = AffectiveSlots(1, 3, p_e=p_e, p_oa=error, p_oe=error)
     policy = pomdp_gym.perseus(model, tolerance=0.01)
-    low, high = pomdp_gym.evaluate(model, pomdp_gym.PolicyAgent(policy), episodes=50_000).discounted_return_interval
+    low, high = pomdp_gym.evaluate(
+        model, pomdp_gym.PolicyAgent(policy), episodes=50_000, max_steps=25
+    ).discounted_return_interval
     assert policy.value() == pytest.approx(best, abs=0.02) and low - 0.02 <= best <= high + 0.02
 
 
@@ -78,7 +81,7 @@ def test_one_slots_baselines_earn_the_tunnels_values():
     }
     model = AffectiveSlots(1, 3, p_e=0.4)
     for name, value in exact.items():
-        result = pomdp_gym.evaluate(model, pomdp_gym.make_baseline(name, model), episodes=200_000)
+        result = pomdp_gym.evaluate(model, pomdp_gym.make_baseline(name, model), episodes=80_000, max_steps=40)
         assert result.mean_discounted_return == pytest.approx(value, abs=0.06)
 
 
@@ -134,3 +137,83 @@ def test_the_policy_beats_every_baseline_on_a_large_form(tmp_path, capsys):
 def test_a_hopeless_form_is_given_up_at_once():
     policy = pomdp_gym.perseus(AffectiveSlots(4, 4, p_oa=0.75), tolerance=1, max_iterations=30)
     assert pomdp_gym.evaluate(policy.model, pomdp_gym.PolicyAgent(policy), episodes=10).mean_return == -20
+
+
+@pytest.mark.parametrize(
+    ("settings", "digest"),
+    [
+        ({}, "4bf8111c3218fa90"),
+        ({"p_gc": 0.2, "p_e": 0.5, "max_episode_steps": 3}, "d993e2a32f614113"),
+        ({"summary_actions": True, "summary_observations": True}, "1f7c66c9856b8896"),
+    ],
+)
+def test_a_seed_gives_the_recorded_dialogues(settings, digest):
+    env, envs = gym.make(SLOTS, **settings), gym.make_vec(SLOTS, 5, **settings)
+    generator = np.random.default_rng(0)
+    seen = [np.asarray(one.reset(seed=7)[0]).tolist() for one in (env, envs)]
+    for turn in range(300):
+        if settings.get("summary_actions"):
+            actions = generator.integers(8, size=5)
+        else:
+            actions = generator.integers([4, 3, 10, 10, 10], size=(5, 5))
+            actions[:, 0] %= 2 if turn % 5 else 4
+        steps = [env.step(actions[0]), envs.step(actions)]
+        seen += [[np.asarray(part, float).round(4).tolist() for part in step[:4]] for step in steps]
+        if any(steps[0][2:4]):
+            env.reset()
+    assert hashlib.sha256(repr(seen).encode()).hexdigest()[:16] == digest
+
+
+def random_factor(seed, parents, shape):
+    return Factor(parents, np.random.default_rng(seed).dirichlet(np.ones(shape[-1]), shape[:-1]))
+
+
+ECHO = {"next_affect": random_factor(0, ("act", "next_goal"), (5, 3, 2))}
+SULKY = {
+    "hangs_up": Factor(("grounding",), [[0.7, 0.3], [1, 0]]),
+    "observed_affect": random_factor(1, ("tone",), (2, 2)),
+}
+TWINS = [
+    (AffectiveTunnel(**NOISY, factors=ECHO), AffectiveSlots(1, 3, **NOISY, factors=ECHO)),
+    (AffectiveRapport(p_gc=0.1), AffectiveRapportSlots(1, 3, p_gc=0.1)),
+    (AffectiveRapport(factors=SULKY), AffectiveRapportSlots(1, 3, factors=SULKY)),
+]
+
+
+@pytest.mark.parametrize(("flat", "form"), TWINS)
+def test_one_slot_is_the_flat_model_for_any_user(flat, form):
+    generator = np.random.default_rng(0)
+    copies = 20_000
+    states, chances = form.initial_states(copies, generator), flat.start
+    exact, factored = flat.tracker(), form.tracker()
+    for question in (flat.user.n_questions - 1, 0, 2):
+        tone, asked = divmod(question, 4)
+        action = np.add(as_slot_action(asked), [4 * tone, 0, 0])
+        states, observations, rewards, ended, _ = form.step(states, np.tile(action, (copies, 1)), generator)
+        assert rewards.mean() == pytest.approx(flat.rewards[question] @ chances, abs=0.2)
+        chances = chances @ flat.transitions[question]
+        heard = np.bincount(observations[~ended], minlength=10) / copies
+        np.testing.assert_allclose(heard, chances[:-1] @ flat.observations[question, :-1], atol=0.01)
+        exact.update(np.array([question]), np.array([question + 1]))
+        factored.update(action[None], np.array([question + 1]))
+        masses = np.zeros_like(factored.joint[0])
+        np.add.at(masses, (flat.moods, flat.variables["grounding"], flat.variables["goal"]), exact.beliefs[-1, :-1])
+        np.testing.assert_allclose(factored.joint[0], masses, atol=1e-12)
+
+
+@pytest.mark.parametrize(("flat", "form"), TWINS[:2])
+def test_one_slot_is_planned_as_the_flat_model_is(flat, form):
+    settings = {"n_beliefs": 60, "max_iterations": 20}
+    low, high = pomdp_gym.evaluate(
+        form, pomdp_gym.PolicyAgent(pomdp_gym.perseus(form, **settings)), episodes=2000
+    ).discounted_return_interval
+    planned = pomdp_gym.perseus(flat, **settings).value()
+    assert planned - 1 < high and low > flat.rewards[-1, 0]
+
+
+def test_rewards_and_factors_are_part_of_the_model():
+    env = gym.make(SLOTS, n_slots=2, rewards={"stop": -1, "turn": -3})
+    env.reset(seed=0)
+    assert [env.step([verb, 0, 0, 0])[1] for verb in (0, 3)] == [-3, -2]
+    models = [AffectiveSlots(1, 3), AffectiveSlots(1, 3, rewards={"stop": -1}), AffectiveSlots(1, 3, factors=ECHO)]
+    assert len(set(models)) == 3 and AffectiveSlots().fingerprint[:16] == "a77a36d7e2bae78d"

@@ -3,27 +3,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pomdp_gym import POMDP, AffectiveTunnel, PolicyAgent, evaluate, perseus, qmdp, upper_bound
+from pomdp_gym import POMDP, AffectiveTunnel, PolicyAgent, evaluate, perseus, qmdp, solve, upper_bound
 from pomdp_gym.problems.tiger import tiger
 from pomdp_gym.solvers import lookahead
 from pomdp_gym.solvers.perseus import PAPER_SETTINGS
 
 
-def searched_value(model, belief, depth):
-    """Exhaustive expectimax, on beliefs scaled by their probability."""
-    if depth == 0:
-        return 0.0
-    return max(
-        belief @ model.rewards[action]
-        + model.discount
-        * sum(searched_value(model, belief @ matrix * seen, depth - 1) for seen in model.observations[action].T)
-        for action, matrix in enumerate(model.transitions)
-    )
-
-
 @settings(max_examples=15)
 @given(seed=st.integers(0, 10_000))
-def test_the_bounds_enclose_the_value_from_exhaustive_search(random_model, seed):
+def test_the_bounds_enclose_the_value_from_exhaustive_search(random_model, searched_value, seed):
     model = random_model(seed, actions=2, observations=2, discount=0.3)
     exact, tail = searched_value(model, model.start, 6), 0.3**6 / 0.7 * abs(model.rewards).max()
     lower, upper = perseus(model, n_beliefs=100).value(), upper_bound(model, 100)
@@ -42,11 +30,12 @@ def test_the_tiger_is_solved_and_its_bound_is_tight():
 
 
 def test_the_sparse_path_finds_the_same_values(tunnel, monkeypatch):
-    dense = perseus(tunnel).value(), upper_bound(tunnel, 300)
+    dense = solve(tunnel, 600, n_beliefs=200)
     monkeypatch.setattr(lookahead, "ALWAYS_DENSE_ENTRIES", 0)
     monkeypatch.setattr(lookahead, "DENSE_SHARE", 2)
     assert not lookahead.Lookahead(tunnel).is_dense
-    assert (perseus(tunnel).value(), upper_bound(tunnel, 300)) == pytest.approx(dense, abs=0.01)
+    found = solve(tunnel, 600, n_beliefs=200)
+    assert (found.policy.value(), found.bound) == pytest.approx((dense.policy.value(), dense.bound), abs=0.01)
 
 
 def test_the_users_last_act_is_merged_away(tunnel):

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pomdp_gym import AffectiveTunnel, Factor, PolicyAgent, evaluate, make_baseline, perseus, upper_bound
+from pomdp_gym import AffectiveTunnel, Factor, PolicyAgent, evaluate, make_baseline, perseus
+from pomdp_gym.solving import bound_policy
 
 BASELINES = ("random", "sds-hc1", "sds-hc2", "ads-hc", "ddn-greedy")
 # p_oa = p_oe, p_e, the best known value (from SARSOP), then the baselines' values.
@@ -69,7 +70,7 @@ def test_perseus_and_the_baselines_reach_the_reference_values(row):
     model = AffectiveTunnel(p_e=p_e, p_oa=noise, p_oe=noise)
     policy = perseus(model)
     assert policy.value() == pytest.approx(best, abs=0.01)
-    assert policy.value() <= upper_bound(model, 200) + 1e-9
+    assert policy.value() <= bound_policy(policy, 50).bound + 1e-9
     agents = [PolicyAgent(policy), *(make_baseline(name, model) for name in BASELINES)]
     for name, agent, value in zip(("perseus", *BASELINES), agents, (best, *values), strict=True):
         result = evaluate(model, agent, episodes=10_000, max_steps=100)
