@@ -113,8 +113,9 @@ class Task:
         base = self.layers[-1] if self.layers else None
         own = next(filter(None, map(_view_of, self.layers)), "observation")
         own = "belief" if getattr(base, "summary_observations", False) else own
-        is_discrete = isinstance(getattr(agent, "action_space", None), gym.spaces.Discrete)
-        summarises = isinstance(self.model, Form) and (is_discrete or getattr(base, "summary_actions", False))
+        summarises = getattr(base, "summary_actions", False)
+        if isinstance(self.model, Form) and hasattr(agent, "action_space"):
+            summarises = isinstance(agent.action_space, gym.spaces.Discrete)
         names = [view] if view else list(dict.fromkeys([own, "observation", *VIEWS]))
         for name in names:
             envs: VectorEnv

@@ -77,6 +77,8 @@ class _Tables:
         entries = numbered[kept].data
         moves = sparse.vstack([outcomes[kept], sparse.csr_array(model.start[None])], format="csr")
         emitted = sparse.csr_array(model.observation_tables.reshape(-1, model.n_observations))
+        distinct, source_of = _distinct_rows(emitted, np.zeros((emitted.nnz, 1)), np.zeros(emitted.shape[0]))
+        emitted = emitted[distinct]
         emissions = sparse.csr_array(sparse.block_diag([emitted, sparse.csr_array([[1.0]])], format="csr"))
 
         room = MOST_GUIDE_ENTRIES // max(moves.shape[0], emissions.shape[0])
@@ -86,7 +88,9 @@ class _Tables:
         resets = int(np.count_nonzero(model.start))
         origins = kept[self.moves.rows[:-resets]]
         reached = self.moves.columns[:-resets]
-        self.sources = np.append(table_of[origins] * model.n_states + reached, np.full(resets, emitted.shape[0]))
+        self.sources = np.append(
+            source_of[table_of[origins] * model.n_states + reached], np.full(resets, len(distinct))
+        )
         self.terminated = np.pad(model.terminal[reached], (0, resets))
         self.succeeded = np.pad(wins[origins], (0, resets)) & self.terminated
         self.width = 1 if rewards.shape[1] == 1 else model.n_observations + 1

@@ -66,13 +66,13 @@ def solve(model: Model, max_beliefs: int | None = None, **settings: Any) -> Solu
     flat = model.planning_model()
     if flat.horizon:
         return Solution(*solve_horizon(flat, chosen))
-    limit = chosen.time_limit or math.inf
-    deadline = time.monotonic() + limit
+    deadline = time.monotonic() + (chosen.time_limit or math.inf)
     graph = BoundGraph(flat)
     # A policy that meets the first bound needs no more search.
     enough = graph.bound - chosen.tolerance
     target = enough if chosen.target is None else min(enough, chosen.target)
-    policy = search.perseus(flat, replace(chosen, time_limit=POLICY_SHARE * limit, target=target), graph.lookahead)
+    seconds = POLICY_SHARE * max(deadline - time.monotonic(), 1e-9)
+    policy = search.perseus(flat, replace(chosen, time_limit=seconds, target=target), graph.lookahead)
     if policy.info["stopped"] == "target" and target == enough:
         policy.info["stopped"] = "converged"
     room = max_beliefs or (math.inf if settings.get("time_limit") else BOUND_BELIEFS)
@@ -94,4 +94,4 @@ def upper_bound(model: Model, max_beliefs: int = BOUND_BELIEFS) -> float:
 
 def _bounded(policy: Policy, graph: BoundGraph, tolerance: float, max_beliefs: float, deadline: float) -> Solution:
     graph.improve(policy.vectors[:, graph.lookahead.representatives], tolerance, max_beliefs, deadline)
-    return Solution(policy, graph.bound, graph)
+    return Solution(policy, max(graph.bound, float(policy.value())), graph)  # they can cross by rounding

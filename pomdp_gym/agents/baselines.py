@@ -26,7 +26,7 @@ class RandomAgent:
 
 def baseline_names(model: Model) -> list[str]:
     """The baselines that apply: the handcrafted ones know only the dialogues."""
-    return ["random", *model.strategies(), "ddn-greedy"]
+    return sorted(["random", *model.strategies(), "ddn-greedy"], key=lambda name: name == "always-stop")
 
 
 def make_baseline(name: str, model: Model, seed: int = 0) -> Agent:

@@ -15,6 +15,7 @@ class PolicyAgent:
 
     def __init__(self, policy: BeliefPolicy) -> None:
         self.policy = policy
+        self.action_space = policy.model.action_space()
         self.observation_space = gym.spaces.Discrete(policy.model.n_observations + 1)
 
     def predict(

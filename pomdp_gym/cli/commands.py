@@ -102,14 +102,13 @@ def export(options: Namespace) -> None:
 
 def play(options: Namespace) -> None:
     """Let a person be the user."""
-    problem = _problem(options)
-    model = problem.model
+    model = _problem(options).model
     if not isinstance(model, FlatDialogue):
         raise ValueError(f"{options.problem} is not a tunnel environment, so it has no user's part to take")
-    shipped = shipped_reference(model, problem.step_limit or 0)
-    policy = _given_policy(model, options) or (
-        shipped.policy if shipped else solving.perseus(model, **_settings(options))
-    )
+    shipped = shipped_reference(model)
+    policy = _given_policy(model, options)
+    if policy is None:
+        policy = shipped.policy if shipped else solving.perseus(model, **_settings(options))
     play_dialogue(model, policy)
 
 

@@ -99,7 +99,7 @@ class POMDPVectorEnv(VectorEnv[Any, Any, Any]):
         step = self._simulator.step(self._states, actions, self.np_random, fresh)
         self._states = step.states
         self._observations = step.observations
-        self.last_reward = step.rewards
+        self.last_reward = step.rewards.copy()  # some wrappers change rewards in place
         self._steps += 1
         self._steps *= (~self._ended).view(np.uint8)
         truncated = self._steps >= self.max_episode_steps

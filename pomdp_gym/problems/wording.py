@@ -5,7 +5,7 @@ from .affect import STRESS, WARM
 
 def system_line(sentence: str, tone: int = 0) -> str:
     """What the system says, in a tone."""
-    return f"System: Take your time, I am with you. {sentence}" if tone == WARM else f"System: {sentence}"
+    return f"System: Take your time. {sentence}" if tone == WARM else f"System: {sentence}"
 
 
 def user_line(observation: int, n_values: int, answer: str) -> str:

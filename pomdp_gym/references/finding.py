@@ -9,6 +9,7 @@ from ..arenas import Environment, task_of
 from ..interface import Model
 from ..policy import Policy, VectorPolicy
 from ..simulation import check_request, evaluate
+from ..solvers.perseus import Settings
 from ..solving import Solution, bound_policy, solve
 from .shipped import Reference, shipped_reference
 
@@ -44,12 +45,16 @@ def reference(
 
 
 def _found(model: Model, steps: int, policy: VectorPolicy | None, settings: dict[str, Any]) -> Reference:
+    shipped = shipped_reference(model)
+    policy = shipped.policy if shipped else policy
     if not model.plans_exactly:
         return simulated_reference(policy or solve(model, **settings).policy, steps, model.ceiling(steps))
     if model.horizon:
         return _planned(model, steps, settings)
-    is_given = isinstance(policy, Policy) and policy.info.get("earns_value")
-    solution = bound_policy(policy, time_limit=settings.get("time_limit")) if is_given else solve(model, **settings)  # type: ignore[arg-type]
+    if isinstance(policy, Policy) and policy.info.get("earns_value"):
+        solution = bound_policy(policy, time_limit=settings.get("time_limit", Settings.time_limit))
+    else:
+        solution = solve(model, **settings)
     found = simulated_reference(solution.policy, steps, cut_bound(solution, steps))
     is_loose = found.upper - found.lower > 2 * solution.gap + NOTABLE_WEIGHT
     if not is_loose or model.discount**steps < SMALL_WEIGHT or steps > LONGEST_PLANNED_CUT:

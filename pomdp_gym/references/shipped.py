@@ -1,6 +1,7 @@
 """The presets' policies and bounds, which `scripts/make_references.py` writes into this folder."""
 
 import json
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +23,7 @@ class Reference:
     upper: float
 
 
-def shipped_reference(model: Model, steps: int) -> Reference | None:
+def shipped_reference(model: Model, steps: float = math.inf) -> Reference | None:
     """The reference of the preset that this model is, if episodes are at least as long as that preset's."""
     for name, entry in json.loads((FOLDER / INDEX).read_text(encoding="utf-8")).items():
         if entry["fingerprint"] == model.fingerprint and steps >= entry["steps"]:

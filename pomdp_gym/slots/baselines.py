@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..agents.handcrafted import Strategy
+from ..agents.policy_agent import PolicyAgent
 from ..policy import TIE
 from ..problems.user_model import ASK
 from .actions import OK, STOP, verbs_and_values
@@ -51,6 +52,21 @@ class SlotBySlot:
         actions[:, 0] = np.where(moves_on, verbs_and_values(questions, *sizes)[0], verbs)
         actions[:, 1] += moves_on
         return actions.reshape(*np.shape(observation), -1), (memory, actions)
+
+
+class ForgetfulAgent(PolicyAgent):
+    """Follows a policy, but takes the temperament as unknown at each new slot. What it loses is the worth of memory."""
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
+    ) -> tuple[np.ndarray, Any]:
+        """See `Agent`."""
+        if state is not None:
+            belief, actions = state
+            moved = actions[:, 1] != belief.active
+            joint = belief.joint.reshape(len(moved), *belief.model.user.mood_shape[:2], -1)
+            joint[moved] = joint[moved].mean(2, keepdims=True)
+        return super().predict(observation, state)
 
 
 class OneStepPolicy:

@@ -76,14 +76,15 @@ def _simulated_value(policy: SlotsPolicy) -> float:
     count = max(LEAST_EPISODES, SIMULATED_SLOTS // model.n_slots)
     states = model.initial_states(count, generator)
     belief = SlotsBelief(model, count)
+    turns_cost = max(model.rewards["turn"], model.rewards["early_confirm"]) <= 0
     value = 0.0
     for turn in range(model.step_limit):
         actions = policy.action(belief)
         states, observations, rewards, ended, _ = model.step(states, actions, generator)
         value += model.discount**turn * float(rewards.mean())
-        # There is no need to go on once stopping at the start is sure to have been better.
-        hope = model.discount**turn * max(model.rewards["right"], 0) * float(1 - ended.mean())
-        if ended.all() or (model.rewards["turn"] <= 0 and value + hope < model.rewards["stop"]):
+        # Once stopping at the start is sure to have been better, the rest cannot matter.
+        hope = model.discount**turn * max(*model.rewards.values(), 0) * float(1 - ended.mean())
+        if ended.all() or (turns_cost and value + hope < model.rewards["stop"]):
             break
         belief.update(actions, observations, ended)
     return value

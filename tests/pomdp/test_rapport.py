@@ -18,6 +18,7 @@ from pomdp_gym import (
     perseus,
     reference,
 )
+from pomdp_gym.slots.baselines import ForgetfulAgent
 
 PANIC = "pomdp_gym/AffectiveTunnelPanic-v0"
 RAPPORT = "pomdp_gym/AffectiveRapport-v0"
@@ -98,22 +99,10 @@ def test_the_handcrafted_baseline_is_a_fair_rival(name, strategy):
     assert own.mean_discounted_return > 0.6 * reference(name).lower
 
 
-class ForgetsTheTemperament(PolicyAgent):
-    """Keeps what it believes of the stress and the slots, and takes the temperament as unknown at each new slot."""
-
-    def predict(self, observation, state=None, episode_start=None, deterministic=True):
-        if state is not None:
-            belief, actions = state
-            moved = actions[:, 1] != belief.active
-            joint = belief.joint.reshape(len(moved), 3, 2, -1)
-            joint[moved] = joint[moved].mean(2, keepdims=True)
-        return super().predict(observation, state)
-
-
 def test_the_temperament_matters_through_a_long_dialogue():
     policy = reference(AffectiveRapportSlots()).policy
     remembers = evaluate(policy.model, PolicyAgent(policy), episodes=150, max_steps=200)
-    forgets = evaluate(policy.model, ForgetsTheTemperament(policy), episodes=150, max_steps=200)
+    forgets = evaluate(policy.model, ForgetfulAgent(policy), episodes=150, max_steps=200)
     assert remembers.mean_turns > 50
     assert forgets.discounted_return_interval[1] < remembers.discounted_return_interval[0]
 
