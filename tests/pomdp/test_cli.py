@@ -33,7 +33,7 @@ def run(capsys, tmp_path, monkeypatch):
 
 
 def test_solve_then_benchmark_the_saved_policy(run):
-    report = json.loads(run(f"solve {TUNNEL} --set p_e=.4 --json --out best.safetensors"))
+    report = json.loads(run(f"solve {TUNNEL} --set p_e=.4 --tolerance 0.05 --json --out best.safetensors"))
     assert report["value"] == pytest.approx(5.486, abs=0.01)
     assert report["bound"] >= report["value"] and report["seconds"] > 0
     lines = run(f"benchmark {TUNNEL} --set p_e=0.4 --policy best.safetensors --episodes 200 --json").splitlines()

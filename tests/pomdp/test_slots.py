@@ -55,7 +55,7 @@ def test_one_slots_environment_draws_as_the_tunnel_does():
 @pytest.mark.parametrize(("error", "p_e", "best"), [(0, 0, 8.5), (0, 0.8, 3.586), (0.1, 0.4, 5.486), (0.3, 0.4, 3.287)])
 def test_one_slots_policy_earns_the_tunnels_best_known_value(error, p_e, best):
     model = AffectiveSlots(1, 3, p_e=p_e, p_oa=error, p_oe=error)
-    policy = pomdp_gym.perseus(model, tolerance=0.01)
+    policy = pomdp_gym.perseus(model, n_beliefs=300, tolerance=0.01)
     low, high = pomdp_gym.evaluate(
         model, pomdp_gym.PolicyAgent(policy), episodes=50_000, max_steps=25
     ).discounted_return_interval
@@ -64,7 +64,7 @@ def test_one_slots_policy_earns_the_tunnels_best_known_value(error, p_e, best):
 
 def test_the_summary_of_many_values_earns_at_least_what_it_promises():
     model = AffectiveSlots(1, 30, p_gc=0.05, p_e=0.4, p_oa=0.3)
-    policy = pomdp_gym.perseus(model, tolerance=0.05)
+    policy = pomdp_gym.perseus(model, n_beliefs=300, tolerance=0.05)
     low, high = pomdp_gym.evaluate(model, pomdp_gym.PolicyAgent(policy), episodes=20_000).discounted_return_interval
     assert low - 0.1 < policy.value() < high
     assert summary_model(model).n_states == summary_model(AffectiveSlots(50, 5000)).n_states
@@ -126,7 +126,7 @@ def test_a_dialogue_is_cut_off_after_a_hundred_turns_a_slot():
 
 def test_the_policy_beats_every_baseline_on_a_large_form(tmp_path, capsys):
     problem = [SLOTS, "--set", "n_slots=10", "--set", "n_values=100", "--set", "p_e=0.4"]
-    assert main(["solve", *problem, "--tolerance", "1", "--out", str(tmp_path / "policy")]) == 0
+    assert main(["solve", *problem, "--tolerance", "1", "--beliefs", "200", "--out", str(tmp_path / "policy")]) == 0
     capsys.readouterr()
     assert main(["benchmark", *problem, "--policy", str(tmp_path / "policy"), "--episodes", "1000", "--json"]) == 0
     perseus, _, *baselines = map(json.loads, capsys.readouterr().out.splitlines())

@@ -68,7 +68,7 @@ def test_the_arrays_follow_the_rules_one_by_one(n, p_gc, p_ec, p_e, p_oa, p_oe):
 def test_perseus_and_the_baselines_reach_the_reference_values(row):
     noise, p_e, best, *values = row
     model = AffectiveTunnel(p_e=p_e, p_oa=noise, p_oe=noise)
-    policy = perseus(model)
+    policy = perseus(model, n_beliefs=300, tolerance=0.01)
     assert policy.value() == pytest.approx(best, abs=0.01)
     assert policy.value() <= bound_policy(policy, 50).bound + 1e-9
     agents = [PolicyAgent(policy), *(make_baseline(name, model) for name in BASELINES)]
