@@ -9,6 +9,8 @@ HAS_ONEDNN = (
     and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
     and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 )
+# oneDNN keeps memory for every shape that it meets, so it gets only these few numbers of rows.
+ONEDNN_ROWS = frozenset([*range(1, 17), *range(32, 513, 32)])
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -17,8 +19,10 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
         inputs.is_cpu and inputs.dtype == weight.dtype == torch.float32 and type(weight) in (Tensor, nn.Parameter)
     )
     is_traced = torch.is_grad_enabled() or torch.jit.is_tracing() or torch.compiler.is_compiling()
-    if HAS_ONEDNN and is_plain and not is_traced and not torch.is_autocast_enabled("cpu") and inputs.numel():
-        return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+    is_usual_size = inputs.shape[:-1].numel() in ONEDNN_ROWS
+    if HAS_ONEDNN and is_plain and not is_traced and is_usual_size and not torch.is_autocast_enabled("cpu"):
+        rows = inputs.reshape(-1, inputs.shape[-1])
+        return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "").view(*inputs.shape[:-1], -1)
     return nn.functional.linear(inputs, weight, bias)
 
 

@@ -19,7 +19,6 @@ LIMITS = {
 }
 MARGIN = 5.0  # a token whose log-probability is this far under the best is never tried
 REPEAT_PENALTY = 3.0  # on completing three tokens that the reply already has
-LENGTH_EXPONENT = 1.0
 SEED_SPREAD = 0.6  # of the liking that a seed gives each token
 
 
@@ -85,8 +84,7 @@ def _beam_search(drafts: Drafts, rows: int, end_token: int, settings: SearchSett
         ended = tokens == end_token
         stops = ended | (length == settings.max_new_tokens)
         for draft in np.flatnonzero(stops):
-            score = scores[draft] / length**LENGTH_EXPONENT
-            finished[owners[draft]].append((bool(ended[draft]), score, written[draft].tolist()))
+            finished[owners[draft]].append((bool(ended[draft]), scores[draft], written[draft].tolist()))
             room[owners[draft]] -= 1
         if stops.all():
             break

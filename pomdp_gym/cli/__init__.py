@@ -72,6 +72,8 @@ def build_parser() -> argparse.ArgumentParser:
     publish.add_argument("--to", type=Path, metavar="DIR", help="write to a new folder, and upload nothing")
     publish.add_argument("--public", action="store_true", help="default: private")
     publish.add_argument("--license", metavar="ID", help="such as apache-2.0 (default: none is granted)")
+    publish.add_argument("--license-name", metavar="NAME", help="for --license other")
+    publish.add_argument("--license-file", metavar="FILE", help="for --license other: its text")
 
     figures.add_argument("--out", type=Path, default=Path("figures"), metavar="DIR", help="default: figures")
     figures.add_argument("--episodes", type=int, default=20_000, metavar="N", help="default: 20000")

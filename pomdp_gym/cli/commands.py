@@ -129,17 +129,18 @@ def fit(options: Namespace) -> None:
 
 def publish(options: Namespace) -> None:
     """Put a policy on the Hub, or in a folder."""
-    from hub_cards import Destination  # the Hub's client is slow to import
+    from hub_cards import Destination, checked_licence  # the Hub's client is slow to import
 
     from .publishing import publish_policy
 
     destination = Destination(options.repo_id, options.to, options.public)
+    licence = checked_licence(options.license, options.license_name, options.license_file)
     problem = _problem(options)
     evaluation.check_benchmark(problem.model, None, options.episodes, None)
     best = _reference(problem.model, problem.step_limit, options)
     if best.policy.model != problem.model:  # it plans for the cut, and so would not load for this model
         best = replace(best, policy=solving.perseus(problem.model, **_settings(options)))
-    print(publish_policy(best, problem, destination, options.episodes, options.seed, options.license))
+    print(publish_policy(best, problem, destination, options.episodes, options.seed, licence))
 
 
 def figures(options: Namespace) -> None:

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from hub_cards import Card, Destination, Result, write_card
+from hub_cards import Card, Destination, Licence, Result, write_card
 
 from ..agents.policy_agent import PolicyAgent
 from ..evaluation import benchmark
@@ -16,7 +16,7 @@ from .tables import result_rows
 
 
 def publish_policy(
-    best: Reference, problem: Problem, destination: Destination, episodes: int, seed: int, licence: str | None
+    best: Reference, problem: Problem, destination: Destination, episodes: int, seed: int, licence: Licence | None
 ) -> str:
     """Benchmark the reference's policy, and deliver it with a card. Returns its path or address."""
     policy = best.policy

@@ -53,7 +53,7 @@ def test_a_wide_beam_ranks_finished_replies_as_trying_them_all_does(seed):
     every = [(*words, END) for length in range(3) for words in product(range(1, TOKENS), repeat=length)]
 
     def score(reply):
-        return model.tables[0][(TOKENS, *reply[:-1]), reply].sum() / len(reply) ** searching.LENGTH_EXPONENT
+        return model.tables[0][(TOKENS, *reply[:-1]), reply].sum()
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(searching, "MARGIN", np.inf)
