@@ -1,4 +1,4 @@
-"""How often the assistant misreads stress, on EmpatheticDialogues' situations. This is its p_oe."""
+"""How often the assistant misreads stress, on EmpatheticDialogues' situations. These are its two error rates."""
 
 import argparse
 
@@ -17,12 +17,11 @@ def main() -> None:
     parser.add_argument("--tagger", default="emo-tagger")
     parser.add_argument("--split", default="test")
     options = parser.parse_args()
-    reader, errors = StressReader(Tagger.load(options.tagger)), []
-    for labels in (STRESSED, CALM):
+    reader = StressReader(Tagger.load(options.tagger))
+    for name, labels in (("p_missed", STRESSED), ("p_false_alarm", CALM)):
         rows = pq.read_table(options.situations, filters=[("label", "in", labels), ("split", "=", options.split)])
-        errors.append(np.mean(reader(rows["text"].to_pylist()) != (labels is STRESSED)))
-        print(f"{' or '.join(labels)}: {errors[-1]:.3f} of {len(rows)} texts misread")
-    print(f"p_oe: {np.mean(errors):.3f}")
+        error = np.mean(reader(rows["text"].to_pylist()) != (labels is STRESSED))
+        print(f"{name}: {error:.3f} of {len(rows)} {' or '.join(labels)} texts misread")
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""Where both papers meet: an assistant that fills in a form, and the web demo."""
+"""Where both papers meet: an assistant that fills in a form."""

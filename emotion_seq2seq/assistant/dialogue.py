@@ -1,73 +1,36 @@
-"""The assistant: typed text becomes evidence, a POMDP policy chooses the act, and the task's wording says it."""
+"""The assistant: typed text becomes evidence, a POMDP policy chooses the act and tone, and the task words it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
 from pathlib import Path
 
-import numpy as np
-
-from pomdp_gym.problems.user_model import ASK, NO_STRESS, STRESS, UserModel
-from pomdp_gym.slots.belief import SlotsBelief
-from pomdp_gym.slots.model import CONFIRM, OK, STOP, VERBS, AffectiveSlots
-from pomdp_gym.slots.summary import SlotPlan, plan_slot
+from pomdp_gym.problems.affect import PLAIN, WARM
 
 from ..hub.loading import load_reply_pipeline
+from ..replying.conversation import MAX_CHARACTERS
+from ..safety.rules import SafetyRules, SafetySettings
 from ..tagging import Tagger
 from .clauses import ClauseWriter
+from .form import Entry, FormState
+from .mentions import Context, Sureness
+from .planning import form_model, plan_for
 from .reading import Reading, read_turn
+from .slots import TEXT, in_words
 from .stress import StressReader
 from .task import Task, fill, load_task
+from .turns import Turn
 
-MOST_UNCLEAR_TURNS, MOST_TURNS_PER_SLOT = 4, 20
-SHOWN_VALUES = 5
-# No typed turn may be impossible, even where the task rules errors out.
-LEAST_ERROR = 1e-4
-
-
-@dataclass(frozen=True)
-class Turn:
-    """
-    Attributes:
-        text: What the assistant says: `clause`, which is generated, then the task's wording.
-        action: `ask`, `confirm`, `ok` or `stop`; `slot` is the one that a question is about.
-        heard: The acts read from the user's turn.
-        belief: The likeliest values of each slot, with their probabilities.
-        stress: The probability that the user is stressed.
-        values: The filled form, once the action is `ok`.
-    """
-
-    text: str
-    clause: str
-    action: str
-    slot: str | None
-    heard: list[str]
-    seemed_stressed: bool | None
-    belief: dict[str, dict[str, float]]
-    stress: float
-    reason: str
-    values: dict[str, str] | None
-
-    @property
-    def finished(self) -> bool:
-        return self.action in ("ok", "stop")
-
-    def explanation(self) -> str:
-        lines = []
-        if self.seemed_stressed is not None:
-            affect = "stressed" if self.seemed_stressed else "calm"
-            lines.append(f"Heard: {'; '.join(self.heard) or 'no answer'} (seems {affect})")
-        for slot, chances in self.belief.items():
-            lines.append(
-                f"Belief in {slot}: " + ", ".join(f"{value} {chance:.2f}" for value, chance in chances.items())
-            )
-        return "\n".join([*lines, f"Stress: {self.stress:.2f}", f"Why: {self.reason}"])
+MOST_UNCLEAR_TURNS = 4
+MOST_TURNS_PER_SLOT = 20
+EMERGENCY = "emergency"
 
 
 class Assistant:
-    """The plans and models for a task, which any number of dialogues can share.
+    """The plan and models for a task, which any number of dialogues can share.
 
     Args:
         task: A `Task` or its TOML file; by default the tunnel.
-        model: The reply model that may add a clause, or None for the task's wording alone.
+        model: The reply model that opens a warm turn, or None for the task's wording alone.
     """
 
     def __init__(
@@ -75,153 +38,210 @@ class Assistant:
     ) -> None:
         self.task = task if isinstance(task, Task) else load_task(task)
         self.seems_stressed = StressReader(Tagger.load(tagger, "cpu"))
-        self.write_clause = ClauseWriter(load_reply_pipeline(model, device="cpu"), self.task) if model else None
-        user = self.task.user | {
-            name: float(np.clip(self.task.user[name], LEAST_ERROR, 1 - LEAST_ERROR)) for name in ("p_oa", "p_oe")
-        }
-        sizes = [len(slot.values) for slot in self.task.slots]
-        self.models = [AffectiveSlots(len(sizes), size, **user) for size in sizes]
-        plans = {model: plan_slot(model, tolerance=0.01 * len(sizes))[0] for model in dict.fromkeys(self.models)}
-        self.plans: list[SlotPlan] = [plans[model] for model in self.models]
-        # Further acts in the same turn: no time passes, and the affect is not seen again.
-        self.same_turn = [UserModel(size, **user | {"p_gc": 0, "p_ec": 0, "p_oe": 0.5}) for size in sizes]
+        self.write_clause = ClauseWriter(load_reply_pipeline(model, device="cpu"), self.task.slots) if model else None
+        self.rules = SafetyRules(SafetySettings(reply_filter=False, support_texts=self.task.support))
+        self.model = form_model(self.task.slots, self.task.user)
+        self.plan = plan_for(self.model)
 
-    def start(self) -> "Dialogue":
-        """A new dialogue, whose `turns[0]` is the first question."""
-        return Dialogue(self)
+    def start(self, today: date | None = None) -> "Dialogue":
+        """A new dialogue, whose `turns[0]` is the first question. "Tomorrow" is counted from `today`."""
+        if not isinstance(today, date | None):
+            raise TypeError(f"today must be a datetime.date, not {type(today).__name__}")
+        return Dialogue(self, today.date() if isinstance(today, datetime) else today or date.today())
 
 
-@dataclass
-class _Choice:
-    verb: int
-    value: int = 0
-    reason: str = ""
-    form: list[int] = field(default_factory=list)
+@dataclass(frozen=True)
+class _Move:
+    """An act of the assistant's. A question without an `entry` is about the whole form."""
+
+    action: str
+    reason: str
+    entry: Entry | None = None
+    proposed: dict[str, str] = field(default_factory=dict)
+    preface: str = ""
 
 
 class Dialogue:
-    """One user's state: a belief (1, affect, grounding, value) for each slot, and the turns so far."""
+    """One user's form, and the turns so far."""
 
-    def __init__(self, assistant: Assistant) -> None:
-        self.assistant, self.task = assistant, assistant.task
-        self.joints = [SlotsBelief(model).joint for model in assistant.models]
-        self.slot = self.unclear = 0
-        self.answers: dict[int, int] = {}  # the last that was given for each slot, latest last
-        self.choice = self._choose()
-        self.turns = [self._turn(self.task.wording["greeting"], "", [], None)]
+    def __init__(self, assistant: Assistant, today: date) -> None:
+        self.assistant = assistant
+        self.task = assistant.task
+        self.today = today
+        self.form = FormState(self.task.slots, assistant.model, assistant.plan)
+        self.unclear = 0
+        self.had_weak_yes = False
+        self.tone = PLAIN  # nothing is known yet to tell the tones apart
+        self.move = self._planned()
+        self.turns = [self._turn([self.task.wording["greeting"]])]
 
     def hear(self, text: str) -> Turn:
         """Take the user's turn, and give the assistant's."""
+        if not isinstance(text, str):
+            raise TypeError(f"a turn must be a string, not {type(text).__name__}")
         if self.turns[-1].finished:
             raise ValueError("this dialogue has ended; start another")
-        assistant, reading = self.assistant, self._read(text)
-        stressed, acts = bool(assistant.seems_stressed([text])[0]), self._acts(reading)
-        affect = STRESS if stressed else NO_STRESS
-        for number, (slot, question, act, _) in enumerate(acts):
-            self._focus(slot)
-            user = assistant.same_turn[slot] if number else assistant.models[slot].user
-            joint = user.advance(self.joints[slot], np.array([question]), np.array([2 * act + affect]))
-            self.joints[slot] = joint / joint.sum()
-        if not acts:
-            user = assistant.models[self.slot].user
-            joint = np.einsum(
-                "regv,ef,f->rfgv", self.joints[self.slot], user.affect_change.table, user.seeing.table[:, affect]
-            )
-            self.joints[self.slot] = joint / joint.sum()
-        self.unclear = 0 if acts else self.unclear + 1
-        if reading.quits and not acts:
-            self.choice = _Choice(STOP, reason="the user asked to leave")
-        elif self.unclear >= MOST_UNCLEAR_TURNS or len(self.turns) > MOST_TURNS_PER_SLOT * len(self.joints):
-            self.choice = _Choice(STOP, reason="too many turns have brought no usable answer")
-        elif acts:
-            self.choice = self._choose()
-        else:
-            self.choice.reason = "the turn had no answer, so the question stands"
-        said = [turn.clause for turn in self.turns]
-        is_due = stressed and self._stress() > 0.5 and not said[-1]
-        clause = assistant.write_clause(text, said) if assistant.write_clause and is_due else ""
-        opening = ""
-        if not acts and not clause and self.choice.verb < OK:
-            opening = self.task.wording["unclear"]
-        elif self.choice.verb == ASK and self.slot in reading.answers:
-            opening = self.task.wording["again"]
-        self.turns.append(self._turn(opening, clause, [act[-1] for act in acts], stressed))
+        # Lone surrogates, from a terminal in another encoding, would stop the tokenizers.
+        text = text[:MAX_CHARACTERS].encode(errors="replace").decode()
+        stressed = bool(self.assistant.seems_stressed([text])[0])
+        risk = self.assistant.rules.read([[text]])[0].risk if text.strip() else None
+        self.form.belief.pass_turn(self.move.entry.index if self.move.entry else None, self.tone, stressed)
+        is_expected = risk == EMERGENCY and self.task.is_help_line
+        heard = self._advance(text, is_at_risk=bool(risk) and not is_expected, is_excused=bool(risk))
+        is_question = self.move.action in ("ask", "confirm")
+        self.tone = self.form.tone(self.move.entry) if is_question else PLAIN
+        clause = ""
+        openings = []
+        if risk and not (is_expected and any(turn.risk == risk for turn in self.turns)):
+            openings.append(self.assistant.rules.text_for(risk))
+            if is_question and not is_expected:
+                self.move = replace(self.move, preface=self.task.wording["resume"])
+        elif self.tone == WARM:
+            if self.assistant.write_clause and stressed and not risk:
+                clause = self.assistant.write_clause(text, [turn.clause for turn in self.turns])
+            earlier = sum(turn.tone != self.turns[0].tone and not turn.clause for turn in self.turns)
+            openings.append(clause or self.task.warm[earlier % len(self.task.warm)])
+        self.turns.append(
+            replace(self._turn(openings), clause=clause, heard=heard, seemed_stressed=stressed, risk=risk)
+        )
         return self.turns[-1]
 
-    def _read(self, text: str) -> Reading:
-        """A correction also takes back the earlier answer: this slot's, or the last one's if this has none yet."""
-        reading = read_turn(text, self.task, self.slot)
-        if reading.corrects and self.answers and self.slot not in self.answers and self.choice.verb == ASK:
-            latest = next(reversed(self.answers))
-            earlier = read_turn(text, self.task, latest)
-            reading = earlier if latest in earlier.answers else reading
-        for slot, value in reading.answers.items():
-            before = self.answers.pop(slot, value)
-            if reading.corrects and before != value and (slot, before) not in reading.denials:
-                reading.denials.append((slot, before))
-            self.answers[slot] = value
+    def _advance(self, text: str, is_at_risk: bool, is_excused: bool) -> list[str]:
+        """Read the turn into the form, choose the next move, and return what was heard."""
+        asked = self.move.entry.slot.name if self.move.entry else None
+        denied = {(name, value) for name, entry in self.form.entries.items() for value in entry.denied}
+        context = Context(self.today, asked, self.move.proposed, self.form.held, denied)
+        reading = self._read(text, context)
+        if is_at_risk and not reading.is_plain:  # "I will end it tomorrow" gives no date
+            reading = Reading()
+        if reading.quits:
+            self.move = _Move("stop", "the user asked to leave")
+            return []
+        before = [(entry.value, entry.is_settled) for entry in self.form.entries.values()]
+        heard = self.form.take(reading, context)
+        is_changed = before != [(entry.value, entry.is_settled) for entry in self.form.entries.values()]
+        if self.move.entry:
+            self._after_slot_question(self.move.entry, reading, heard, is_changed)
+        else:
+            self._after_form_question(reading, heard, is_changed)
+        if reading.unavailable and self.move.action != "ok":
+            offer = self.form.entries[reading.unavailable[0]].slot.offer(self.today)
+            self.move = replace(self.move, preface=fill(self.task.wording["unavailable"], {"offer": offer}))
+        self.unclear = 0 if heard else self.unclear + (not is_excused)
+        is_too_long = len(self.turns) > MOST_TURNS_PER_SLOT * len(self.task.slots)
+        if self.move.action != "ok" and (self.unclear >= MOST_UNCLEAR_TURNS or is_too_long):
+            self.move = _Move("stop", "too many turns have brought no usable answer")
+        return heard
+
+    def _read(self, text: str, context: Context) -> Reading:
+        reading = read_turn(text, self.task.slots, self.task.lexicon, context)
+        entry = self.move.entry
+        if entry and self.form.is_read_back and not context.proposed and reading.corrects:
+            # "Sorry, I meant York" is about the answer before, though the new slot could take York too.
+            earlier = next((turn.slot for turn in reversed(self.turns) if turn.slot in context.held), None)
+            again = read_turn(text, self.task.slots, self.task.lexicon, replace(context, asked=earlier))
+            if earlier in again.answers and again.opens_with_correction:
+                is_text = self.form.entries[earlier].slot.kind == TEXT
+                return reading if is_text and reading.answers else again
         return reading
 
-    def _acts(self, reading: Reading) -> list[tuple[int, int, int, str]]:
-        """Slot, question, act and description. "No, the second" is a no, and then an answer as if asked for."""
-        slots, denials, answers = self.task.slots, list(reading.denials), dict(reading.answers)
-        acts = []
-        if self.choice.verb == CONFIRM:
-            asked, named = self.choice.value, answers.get(self.slot)
-            if named == asked or (named is None and reading.verdict and (self.slot, asked) not in denials):
-                answers.pop(self.slot, None)
-                acts.append((self.slot, 1 + asked, len(slots[self.slot].values), "yes"))
-            elif named is not None or (reading.verdict is False and not denials):
-                denials = list(dict.fromkeys([(self.slot, asked), *denials]))
-        for slot, value in denials:
-            acts.append((slot, 1 + value, len(slots[slot].values) + 1, f"not {slots[slot].values[value]}"))
-        return acts + [(slot, ASK, value, slots[slot].values[value]) for slot, value in answers.items()]
+    def _after_slot_question(self, entry: Entry, reading: Reading, heard: list[str], is_changed: bool) -> None:
+        proposed = self.move.proposed.get(entry.slot.name)
+        is_standing = proposed is not None and proposed == entry.value
+        answer = reading.answers.get(entry.slot.name)
+        is_repeated = answer is not None and answer.sureness == Sureness.PLAIN
+        if is_standing and (reading.verdict or is_repeated):
+            self.form.agree(entry, self._is_firm(reading))
+            heard[:] = ["yes", *(act for act in heard if act not in (proposed, f"perhaps {proposed}"))]
+        else:
+            self.had_weak_yes = False
+        self.move = self._planned()
+        if is_standing and self.move.entry is entry:
+            self._insist()
+        elif not heard and not is_changed:
+            self._repeat("unclear")
 
-    def _focus(self, slot: int) -> None:
-        """Carry the affect over to another slot, as `SlotsBelief` does."""
-        if slot != self.slot:
-            affect = self.joints[self.slot].sum((2, 3), keepdims=True)
-            self.slot, self.joints[slot] = slot, affect * self.joints[slot].sum(1, keepdims=True)
+    def _after_form_question(self, reading: Reading, heard: list[str], is_changed: bool) -> None:
+        was_read_back = bool(self.move.proposed)
+        if not is_changed and not was_read_back and reading.named and not reading.verdict and not reading.answers:
+            heard += self.form.take(replace(reading, corrects=True), Context(self.today))
+            is_changed = bool(heard)
+        if is_changed or (not was_read_back and (heard or reading.verdict is not None)):
+            self.had_weak_yes = False
+            self.move = self._planned()
+        elif reading.verdict is False or (was_read_back and reading.corrects):
+            self.had_weak_yes = False
+            heard.append("no")
+            self.move = _Move("ask", "the user turned the form down, without saying what is wrong")
+        elif reading.verdict and self._is_firm(reading):
+            heard.append("yes")
+            self.move = _Move("ok", "the user agreed to the form as it was read back")
+        elif was_read_back:
+            heard += ["perhaps yes"] * bool(reading.verdict)
+            self._insist()
+        else:
+            self.move = self._planned()
+            self._repeat("unclear")
 
-    def _choose(self) -> _Choice:
-        """The first slot's act that is not to accept it. An accepted slot is left with the belief that it had."""
-        form = []
-        for slot, plan in enumerate(self.assistant.plans):
-            (verb,), (value,) = plan.choose(self.joints[slot])
-            if verb != OK:
-                self._focus(slot)
-                (verb,), (value,) = plan.choose(self.joints[slot])
-            if verb != OK:
-                return _Choice(int(verb), int(value), self._worths(slot))
-            form.append(int(value))
-        return _Choice(OK, reason=self._worths(self.slot), form=form)
+    def _is_firm(self, reading: Reading) -> bool:
+        """A yes among words that were not understood counts only when it is given again."""
+        is_firm = reading.is_plain or self.had_weak_yes
+        is_last_word = self.move.entry is None or not self.form.is_read_back
+        self.had_weak_yes = is_last_word and not is_firm
+        return is_firm
 
-    def _worths(self, slot: int) -> str:
-        plan, about = self.assistant.plans[slot], self.task.slots[slot]
-        (scores,), order = plan.scores(self.joints[slot])
-        verbs, values = plan.decode(plan.actions, order.repeat(len(scores), 0))
-        best = sorted(
-            (np.where(verbs == verb, scores, -np.inf).argmax() for verb in set(verbs)), key=lambda i: -scores[i]
-        )
-        names = {ASK: "ask", CONFIRM: "confirm {}", OK: "accept {}", STOP: "stop"}
-        worths = (f"{names[verbs[i]].format(about.values[values[i]])} {scores[i]:.1f}" for i in best)
-        return f"for {about.name}, the best plans are worth: {', '.join(worths)}"
+    def _insist(self) -> None:
+        self.move = replace(self.move, preface=self.task.wording["again"], reason="that was not a plain yes or no")
 
-    def _stress(self) -> float:
-        return float(self.joints[self.slot][0, STRESS].sum())
+    def _repeat(self, wording: str) -> None:
+        reason = "the turn had no answer, so the question stands"
+        self.move = replace(self.move, preface=self.task.wording[wording], reason=reason)
 
-    def _turn(self, opening: str, clause: str, heard: list[str], stressed: bool | None) -> Turn:
-        slots, choice, slot = self.task.slots, self.choice, self.task.slots[self.slot]
-        form = {one.name: one.values[value] for one, value in zip(slots, choice.form, strict=False)}
-        wording = (slot.ask, slot.confirm, self.task.wording["done"], self.task.wording["stop"])[choice.verb]
-        sentence = fill(wording, form or {slot.name: slot.values[choice.value]})
-        belief = {
-            one.name: {
-                one.values[index]: float(chances[index]) for index in np.argsort(-chances, stable=True)[:SHOWN_VALUES]
-            }
-            for one, chances in zip(slots, (joint.sum((0, 1, 2)) for joint in self.joints), strict=True)
-        }
-        text, name = " ".join(filter(None, [clause, opening, sentence])), slot.name if choice.verb < OK else None
+    def _planned(self) -> _Move:
+        entry, gives_up = self.form.next_entry()
+        if entry is None and self.form.is_read_back:
+            return _Move("confirm", "every slot has a value, so the form is read back", proposed=self.form.held)
+        if entry is None:
+            return _Move("ok", "the answer is sure enough that another question is not worth its turn")
+        label = entry.slot.label
+        if gives_up:
+            return _Move("stop", f"more questions about the {label} are not expected to help")
+        if entry.value is None:
+            return _Move("ask", f"the {label} is not known yet", entry)
+        if entry.support == Sureness.PLAIN:
+            doubt = "the user may be stressed, and have misspoken"
+        else:
+            doubt = "the turn did not give it plainly"
+        reason = f"the {label} may be {entry.slot.said(entry.value)}, but {doubt}"
+        return _Move("confirm", reason, entry, {entry.slot.name: entry.value})
+
+    def _sentence(self) -> str:
+        move = self.move
+        slots = self.task.slots
+        said = {name: self.form.entries[name].slot.said(value) for name, value in self.form.held.items()}
+        if move.entry:
+            return fill(move.entry.slot.confirm if move.proposed else move.entry.slot.ask, said)
+        if move.action == "ask":
+            return fill(self.task.wording["change"], {"slots": in_words((slot.label for slot in slots), "or")})
+        return fill(self.task.wording[{"confirm": "read_back", "ok": "done", "stop": "stop"}[move.action]], said)
+
+    def _turn(self, openings: list[str]) -> Turn:
+        move = self.move
+        belief = self.form.belief
+        mood = belief.model.user.describe_mood(belief.moods[0])
         return Turn(
-            text, clause, VERBS[choice.verb], name, heard, stressed, belief, self._stress(), choice.reason, form or None
+            text=" ".join(filter(None, [*openings, move.preface, self._sentence()])),
+            clause="",
+            action=move.action,
+            slot=move.entry.slot.name if move.entry else None,
+            heard=[],
+            seemed_stressed=None,
+            belief={name: self.form.chances(entry) for name, entry in self.form.entries.items()},
+            stress=mood["stressed"],
+            reason=move.reason,
+            values=self.form.held if move.action == "ok" else None,
+            proposed=dict(move.proposed),
+            tone=belief.model.user.affect.tones[self.tone],
+            tender=mood["tender"],
+            risk=None,
         )

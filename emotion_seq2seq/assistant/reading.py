@@ -1,133 +1,208 @@
-"""Reading a typed turn into acts."""
+"""Reading a typed turn, and knowing how sure that reading is.
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
-from difflib import get_close_matches
+Every word must be accounted for: as a value, as a word of the lexicon or as an echo of the question. Only then is a
+turn plain. What the reader does not understand can therefore cost a confirmation, but cannot settle a value.
+"""
 
-from .task import Slot, Task, words_of
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
+
+from .free_text import FreeText
+from .lexicon import (
+    CORRECTION,
+    FILLER,
+    HEDGE,
+    MARK,
+    NEGATION,
+    NO,
+    QUESTION,
+    QUIT,
+    UNEXPLAINED,
+    VALUE,
+    YES,
+    Lexicon,
+)
+from .mentions import Context, Mention, Sureness
+from .parsing import ParsedTurn
+from .slots import LISTED, TEXT, Slot
 
 MAX_CHARACTERS = 1000
-ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
-PLACES = {word: index for index, word in enumerate(ORDINALS)} | {"1st": 0, "2nd": 1, "3rd": 2, "last": -1}
-# "The second one" picks a value; "wait a second" and "the second time" do not.
-AFTER_ORDINAL = {"one", "option", "choice", "please", "i", ",", ";", ".", "!", "?"}
-NEGATIONS = {"not", "never", "isnt", "arent", "wasnt", "dont", "didnt", "except", "instead", "than"}
-CORRECTIONS = {"actually", "mean", "meant", "correction", "rather"}
-NEGATION_REACH = 3
-CLAUSE_ENDS = {",", ";", ".", "!", "?", "but"}
-DOUBTS = (("not", "sure"), ("dont", "know"), ("no", "idea"), ("no", "clue"), ("not", "know"), ("maybe",))
-# These open many sentences, so they answer a question only where they are a whole clause.
-WHOLE_CLAUSE_ONLY = {
-    ("i", "am"),
-    ("i", "am", "not"),
-    ("im", "not"),
-    ("y",),
-    ("n",),
-    ("sure",),
-    ("ok",),
-    ("okay",),
-    ("no",),
-}
-SHORTEST_MISSPELT, LIKENESS = 5, 0.8
+MOST_WORDS_IN_A_NAME = 2
+HARMLESS = frozenset({VALUE, FILLER, MARK, YES})
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A value, and how plainly it was given."""
+
+    value: str
+    sureness: Sureness
 
 
 @dataclass
 class Reading:
-    """Values are indices, by the slot's index. `verdict` is a yes or a no."""
+    """What a turn says. Slots go by name.
 
-    answers: dict[int, int] = field(default_factory=dict)
-    denials: list[tuple[int, int]] = field(default_factory=list)
+    Attributes:
+        unavailable: Slots for which it gives a value that is not on offer.
+        named: Slots that it speaks of without giving a value, as in "the day is wrong".
+        verdict: A yes or a no. A yes with a reservation is neither.
+        is_plain: Every word was understood.
+        corrects: It takes back something said before.
+        opens_with_correction: It does so before it gives any value, and so means an earlier turn.
+    """
+
+    answers: dict[str, Answer] = field(default_factory=dict)
+    denials: list[tuple[str, str]] = field(default_factory=list)
+    unavailable: list[str] = field(default_factory=list)
+    named: list[str] = field(default_factory=list)
     verdict: bool | None = None
+    is_plain: bool = False
     corrects: bool = False
+    opens_with_correction: bool = False
     quits: bool = False
 
 
-def read_turn(text: str, task: Task, current: int) -> Reading:
-    """A word that could be a value of several slots is the current slot's. Two values for one slot are no answer."""
-    words, reading = list(words_of(text[:MAX_CHARACTERS])), Reading()
-    taken: set[int] = set()
-    for index in sorted(range(len(task.slots)), key=lambda index: index != current):
-        slot = task.slots[index]
-        others = [other for other in task.slots if other is not slot]
-        mentions = _named(words, slot, taken)
-        if index == current:
-            mentions = mentions or _picked(words, slot) or _misspelt(words, slot, others)
+def read_turn(text: str, slots: Sequence[Slot], lexicon: Lexicon, context: Context) -> Reading:
+    """Reads the first `MAX_CHARACTERS`. A longer turn is never plain."""
+    turn = ParsedTurn(text[:MAX_CHARACTERS], slots, lexicon, context, len(text) > MAX_CHARACTERS)
+    return _Reader(turn).read()
+
+
+class _Reader:
+    def __init__(self, turn: ParsedTurn) -> None:
+        self.turn = turn
+        self.slots = turn.slots
+        self.context = turn.context
+        self.words = turn.words
+        self.roles = turn.roles
+        self.mentions = turn.mentions
+
+    def read(self) -> Reading:
+        reading = Reading(is_plain=self.turn.is_plain)
+        denied = [one for one in self.mentions if self.turn.is_denied(one)]
+        reading.denials = list(dict.fromkeys((one.slot.name, one.values[0]) for one in denied if one.values))
+        for slot in self.slots:
+            stated = [one for one in self.mentions if one.slot is slot and one not in denied]
+            self._settle(slot, [one for one in stated if not self.turn.is_asked_about(one)], reading)
+        reading.verdict = self._verdict(reading)
+        reading.corrects = reading.verdict is False or CORRECTION in self.roles or QUIT in self.roles
+        opening = set(takewhile(lambda role: role not in (VALUE, UNEXPLAINED), self.roles))
+        reading.opens_with_correction = bool(opening & {CORRECTION, NO})
+        spoken = {word for word, role in zip(self.words, self.roles, strict=True) if role != VALUE}
+        given = {one.slot.name for one in self.mentions}
+        reading.named = [slot.name for slot in self.slots if slot.pointers & spoken and slot.name not in given]
+        reading.quits = not reading.answers and any(map(self._quits, range(len(self.words))))
+        for slot in self.slots:
+            if slot.kind == TEXT and not reading.quits:
+                self._take_text(slot, reading)
+            elif slot.name == self.context.asked and slot.kind == LISTED and self._is_other_name(reading):
+                reading.unavailable.append(slot.name)
+        return reading
+
+    def _settle(self, slot: Slot, stated: list[Mention], reading: Reading) -> None:
+        """One answer from a slot's mentions: the last if it corrects the others, or else a guess at best."""
+        stated = [one for one in stated if not one.values or (slot.name, one.values[0]) not in reading.denials]
+        if not stated:
+            return
+        chosen = stated[-1]
+        rivals = [one for one in stated if one.values[:1] != chosen.values[:1]]
+        if rivals:
+            between = slice(rivals[-1].end, chosen.start)
+            held = self.context.proposed.get(slot.name) or self.context.held.get(slot.name)
+            fresh = [one for one in stated if held not in one.values] or stated
+            if {CORRECTION, NO} & set(self.roles[between]):
+                reading.denials += [(slot.name, one.values[0]) for one in rivals if one.values]
+            elif self.words[between] == ["or"]:
+                return
+            else:
+                chosen = replace(max(fresh, key=self.turn.fit), sureness=Sureness.DOUBTFUL)
+        sureness = min(chosen.sureness, self.turn.sureness(chosen))
+        if len(stated) > 1 and not rivals and self.words[chosen.start].isdigit():  # "2 and 2"
+            sureness = min(sureness, Sureness.LIKELY)
+        values = [value for value in chosen.values if (slot.name, value) not in self.context.denied]
+        # A near spelling does not bring back a value that was turned down.
+        values = values or list(chosen.values if chosen.sureness > Sureness.DOUBTFUL else ())
+        proposed = self.context.proposed.get(slot.name)
+        if proposed in values and NO not in self.roles:
+            values = [proposed]
+        if values:
+            reading.answers[slot.name] = Answer(values[0], sureness)
+        elif slot.name == self.context.asked or self.turn.sureness(chosen) > Sureness.DOUBTFUL:
+            reading.unavailable.append(slot.name)
+
+    def _verdict(self, reading: Reading) -> bool | None:
+        for place, role in enumerate(self.roles):
+            # "There is no light" and "oh no" are no answers.
+            is_noun = self.words[place] == "no" and self.roles[place + 1 : place + 2] == [UNEXPLAINED] and place > 0
+            is_cry = self.words[max(place - 1, 0) : place + 1] == ["oh", "no"]
+            if (role == NO and not is_noun and not is_cry) or (role == YES and self.turn.is_negated(place)):
+                return False
+        if NEGATION in self.roles and HARMLESS.issuperset(set(self.roles) - {NEGATION}) and not self.mentions:
+            return None if YES in self.roles else False
+        has_reservation = self.turn.is_question or not {*HARMLESS, UNEXPLAINED}.issuperset(self.roles)
+        for quantity in self.turn.finder.quantities:
+            has_reservation |= UNEXPLAINED in self.turn.roles_in(quantity.start)
+        has_reservation |= bool(reading.unavailable)
+        # "Good" and "right" are a yes only in a clause that is understood; "yes" itself may open any.
+        is_yes = any(
+            role == YES and (UNEXPLAINED not in self.turn.roles_in(place) or place == 0)
+            for place, role in enumerate(self.roles)
+        )
+        return True if is_yes and not has_reservation else None
+
+    def _quits(self, place: int) -> bool:
+        if self.roles[place] != QUIT or self.turn.is_negated(place):
+            return False
+        asks_for_text = any(slot.kind == TEXT and slot.name == self.context.asked for slot in self.slots)
+        unexplained = [other for other in self.turn.clause(place) if self.roles[other] == UNEXPLAINED]
+        return len(unexplained) <= (0 if asks_for_text else 1)
+
+    def _is_other_name(self, reading: Reading) -> bool:
+        """Whether the turn has the shape of an answer, with an unknown name where the value would be."""
+        unknown = self.roles.count(UNEXPLAINED)
+        is_simple = {*HARMLESS, UNEXPLAINED, NO, CORRECTION}.issuperset(self.roles) and not self.mentions
+        is_awaited = not self.context.proposed or reading.verdict is False
+        return is_simple and is_awaited and 0 < unknown <= MOST_WORDS_IN_A_NAME and not reading.verdict
+
+    def _take_text(self, slot: Slot, reading: Reading) -> None:
+        """Any words can be a text, so one is never plain, and is taken only where it is asked for or named."""
+        is_asked = slot.name == self.context.asked
+        is_awaited = is_asked and not self.context.proposed
+        whole = FreeText(self.turn.finder.text, slot, self.turn.finder.lexicon)
+        is_understood = UNEXPLAINED not in self.roles
+        if is_awaited:
+            is_about_other = reading.corrects and bool(reading.answers)
+            if not self.words or (is_understood and (is_about_other or {HEDGE, QUESTION} & set(self.roles))):
+                return
+            values = whole.values()
+            if not slot.is_name or len(values) < 2 or is_understood:  # else "Ana, for 4 people" gives both
+                reading.answers.clear()
+            reading.denials.clear()
+            reading.unavailable.clear()
+        elif is_understood or reading.verdict:
+            return
+        elif is_asked:
+            values = whole.values() if reading.corrects or slot.is_name else []
         else:
-            mentions = [(start, value) for start, value in mentions if _is_own(value, slot, others, words[start])]
-        denied = {value for start, value in mentions if _is_negated(words, start)}
-        reading.denials += [(index, value) for value in sorted(denied)]
-        if len(stated := {value for _, value in mentions} - denied) == 1:
-            reading.answers[index] = stated.pop()
-    rest = ["_" if place in taken else word for place, word in enumerate(words)]
-    reading.quits = any(not _is_negated(rest, start) for start in _starts(rest, task.words["quit"]))
-    if not _starts(rest, DOUBTS):
-        said = {verdict: _starts(rest, task.words["yes" if verdict else "no"]) for verdict in (True, False)}
-        verdicts = {verdict and not _is_negated(rest, start) for verdict, starts in said.items() for start in starts}
-        reading.verdict = verdicts.pop() if len(verdicts) == 1 else None
-    reading.corrects = reading.verdict is False or not CORRECTIONS.isdisjoint(rest)
-    return reading
+            values = self._unasked_text(whole, reading)
+        fresh = [value for value in values if (slot.name, value) not in self.context.denied]
+        if values:
+            is_likely = (is_awaited or slot.name in reading.named) and QUESTION not in self.roles
+            sureness = Sureness.LIKELY if is_likely else Sureness.DOUBTFUL
+            reading.answers[slot.name] = Answer((fresh or values)[0], sureness)
 
-
-def _named(words: list[str], slot: Slot, taken: set[int]) -> list[tuple[int, int]]:
-    """Where a value is named, and which. Longer names come first, so that "New York" is not also "York"."""
-    places = [place for place, word in enumerate(words) if word not in ",;.!?"]
-    found = []
-    for length in sorted(set(map(len, slot.phrases)), reverse=True):
-        for start in range(len(places) - length + 1):
-            span = places[start : start + length]
-            value = slot.phrases.get(tuple(words[place] for place in span))
-            if value is not None and taken.isdisjoint(span):
-                found.append((span[0], value))
-                taken.update(span)
-    return found
-
-
-def _is_own(value: int, slot: Slot, others: list[Slot], first_word: str) -> bool:
-    """Whether a value given unasked is plainly this slot's: no other has it, and it is no stray number or letter."""
-    names = {phrase for phrase, index in slot.phrases.items() if index == value}
-    return len(first_word) > 2 and not first_word.isdigit() and all(names.isdisjoint(other.phrases) for other in others)
-
-
-def _picked(words: list[str], slot: Slot) -> list[tuple[int, int]]:
-    count = len(slot.values)
-    return [
-        (place, PLACES[word] % count)
-        for place, (before, word, after) in enumerate(zip([".", *words], words, [*words[1:], "."], strict=False))
-        if PLACES.get(word, count) < count and after in AFTER_ORDINAL and before not in ("a", "one", "at")
-    ]
-
-
-def _misspelt(words: list[str], slot: Slot, others: list[Slot]) -> list[tuple[int, int]]:
-    names = {phrase[0]: value for phrase, value in slot.phrases.items() if len(phrase) == 1 and phrase[0].isalpha()}
-    return [
-        (place, names[match])
-        for place, word in enumerate(words)
-        if len(word) >= SHORTEST_MISSPELT and all((word,) not in other.phrases for other in others)
-        for match in get_close_matches(word, [name for name in names if name[0] == word[0]], 1, LIKENESS)
-    ]
-
-
-def _starts(words: list[str], phrases: Collection[tuple[str, ...]]) -> list[int]:
-    padded = [".", *words, "."]
-    return [
-        start
-        for phrase in phrases
-        for start in range(len(words) - len(phrase) + 1)
-        if tuple(words[start : start + len(phrase)]) == phrase
-        and (phrase not in WHOLE_CLAUSE_ONLY or _is_clause(padded[start], padded[start + len(phrase) + 1], phrase))
-    ]
-
-
-def _is_clause(before: str, after: str, phrase: tuple[str, ...]) -> bool:
-    if phrase == ("no",):  # "no it isn't" is an answer, and "there is no light" is not
-        return before in CLAUSE_ENDS or (after in CLAUSE_ENDS and before != "oh")
-    return before in CLAUSE_ENDS and after in CLAUSE_ENDS
-
-
-def _is_negated(words: list[str], start: int) -> bool:
-    for place in range(start - 1, max(start - NEGATION_REACH, 0) - 1, -1):
-        if words[place] in CLAUSE_ENDS:
-            break
-        if words[place] in NEGATIONS:
-            return tuple(words[place : place + 2]) not in DOUBTS
-    return False
+    def _unasked_text(self, whole: FreeText, reading: Reading) -> list[str]:
+        """What follows the slot's own word, as in "the name is Ana"; or a name in a correction of the form."""
+        slot = whole.slot
+        starts = [place for place, word in enumerate(self.words) if word in slot.pointers]
+        if not starts:
+            is_about_it = self.context.asked is None and reading.corrects and not self.mentions
+            return [name for name in whole.names() if is_about_it and name.istitle()]
+        rest = self.turn.clause(starts[0])[-1] + 1
+        clause = self.roles[starts[0] : rest]
+        if UNEXPLAINED not in clause or {NEGATION, NO} & set(clause):
+            return [name for name in whole.names() if name.istitle()]
+        text = whole.text[whole.typed[starts[0]].start : whole.typed[rest - 1].end]
+        return FreeText(text, slot, self.turn.finder.lexicon).values()

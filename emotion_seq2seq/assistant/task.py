@@ -1,67 +1,70 @@
 """A slot-filling task, from its TOML file."""
 
+import math
 import re
 import tomllib
-import unicodedata
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from ..safety.rules import SafetySettings
+from ..safety.support import SUPPORT_TEXTS
 from ..text_files import read_lines
+from .lexicon import NO, QUIT, YES, Lexicon
+from .planning import USER
+from .quantities import DATE, NUMBER, TIME
+from .slots import TEXT, TYPES, Slot
+from .words import Phrase, phrase_of
 
 TUNNEL = Path(__file__).with_name("tunnel.toml")
-FORMAT_VERSION = 1
-# p_oe is the measured error of `StressReader` with emo-tagger; p_oa is low, as typed text is seldom misread.
-USER = {"p_gc": 0.0, "p_ec": 0.1, "p_e": 0.4, "p_oa": 0.02, "p_oe": 0.25}
+FORMAT_VERSION = 2
 WORDING = {
     "greeting": "",
     "done": "",
     "stop": "I cannot finish this, and will hand you over.",
     "unclear": "Sorry, I did not follow that.",
-    "again": "Once more, to be sure.",
+    "again": "To be sure, please say just yes or no.",
+    "read_back": "",
+    "change": "What should I change: {slots}?",
+    "unavailable": "That is not on offer. I can take {offer}.",
+    "resume": "If you would like to go on:",
 }
-WORDS = {
-    "yes": ["yes", "y", "yeah", "yep", "yup", "correct", "that's right", "exactly", "sure", "ok", "okay", "i am"],
-    "no": ["no", "n", "nope", "nah", "wrong", "incorrect", "i am not", "i'm not"],
-    "quit": ["operator", "human", "cancel", "quit"],
+WARM = ["Thank you for bearing with me.", "I am listening.", "I appreciate your patience."]
+HELP_LINE_EMERGENCY = "If anyone is hurt or in danger, please also call your local emergency number now."
+MOST_DAYS = 36_500
+BOUNDS = {
+    NUMBER: "a number",
+    DATE: "a date such as 2027-03-08, or a count of days from today",
+    TIME: 'a time such as "18:30"',
 }
 _FIELD = re.compile(r"\{([^{}]*)\}")
 
 
-def words_of(text: str) -> tuple[str, ...]:
-    """Words and clause marks, without case or accents. Scripts without spaces go character by character."""
-    text = re.sub("[\u0300-\u036f'’]", "", unicodedata.normalize("NFKD", text)).casefold()
-    return tuple(
-        re.findall(r"[\u0e00-\u0e7f\u3040-\u9fff]|\d+(?:[.:]\d+)+|[^\W\u0e00-\u0e7f\u3040-\u9fff]+|[,;.!?]", text)
-    )
-
-
-def phrase_of(text: str) -> tuple[str, ...]:
-    return tuple(word for word in words_of(text) if word not in ",;.!?")
-
-
 def fill(wording: str, values: Mapping[str, str]) -> str:
+    """The wording with each `{name}` replaced. Nothing else in it, or in a value, is special."""
     return _FIELD.sub(lambda field: values[field[1]], wording)
 
 
 @dataclass(frozen=True)
-class Slot:
-    """`phrases` maps each way of naming a value to its index."""
-
-    name: str
-    ask: str
-    confirm: str
-    values: tuple[str, ...]
-    phrases: dict[tuple[str, ...], int]
-
-
-@dataclass(frozen=True)
 class Task:
+    """
+    Attributes:
+        warm: The sentences that take turns to open a warm turn, where the reply model gives none.
+        user: The user model's parameters.
+        support: Texts in place of the risk screen's own, by risk.
+        is_help_line: An emergency is what its users call about.
+    """
+
     slots: tuple[Slot, ...]
     wording: dict[str, str]
-    words: dict[str, list[tuple[str, ...]]]
+    warm: list[str]
+    lexicon: Lexicon
     user: dict[str, float]
+    support: dict[str, str]
+    is_help_line: bool
 
 
 def load_task(path: str | Path | None = None) -> Task:
@@ -75,66 +78,134 @@ def load_task(path: str | Path | None = None) -> Task:
 
 
 def _task(table: dict[str, Any]) -> Task:
-    if (version := table.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
-        raise ValueError(f"it has format {version}, and this release reads {FORMAT_VERSION}: upgrade emotion-seq2seq")
-    _table(table, "the file", ["format_version", *WORDING, "slots", "user", "words"])
+    version = table.get("format_version", FORMAT_VERSION)
+    if version not in range(1, FORMAT_VERSION + 1):
+        raise ValueError(
+            f"it has format {version}, and this release reads 1 to {FORMAT_VERSION}: upgrade emotion-seq2seq"
+        )
+    _table(table, "the file", ["format_version", *WORDING, "warm", "help_line", "slots", "user", "words", "support"])
     slots = tuple(_slot(name, slot) for name, slot in _table(table.get("slots", {}), "slots").items())
     if not slots:
         raise ValueError("it has no slot; add a table such as [slots.city], with ask and values")
-    names = [slot.name for slot in slots]
-    wording = WORDING | {"done": "Noted: " + ", ".join(f"{{{name}}}" for name in names) + "."}
-    wording |= {key: _wording(table[key], key, names if key == "done" else ()) for key in WORDING if key in table}
-    words = WORDS | _table(table.get("words", {}), "words", WORDS)
-    user = USER | _table(table.get("user", {}), "user", USER)
+    words = _table(table.get("words", {}), "words", (YES, NO, QUIT))
+    lexicon = Lexicon({key: list(map(phrase_of, _texts(given, f"words.{key}"))) for key, given in words.items()})
+    user = USER | _table(table.get("user", {}), "user", [*USER, "p_oe"])
     for name, value in user.items():
-        if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
+        if not _is_number(value) or not 0 <= value <= 1:
             raise ValueError(f"user.{name} must be a probability from 0 to 1, not {value!r}")
-    phrases = {key: list(map(phrase_of, _texts(given, f"words.{key}"))) for key, given in words.items()}
-    return Task(slots, wording, phrases, user)
+    is_help_line = table.get("help_line", False)
+    if not isinstance(is_help_line, bool):
+        raise ValueError("help_line must be true or false")
+    support = {"emergency": HELP_LINE_EMERGENCY} if is_help_line else {}
+    support |= _table(table.get("support", {}), "support", SUPPORT_TEXTS)
+    SafetySettings(support_texts=support)  # refuses a blank text
+    warm = _texts(table.get("warm", WARM), "warm") or [""]
+    return Task(slots, _task_wording(table, slots), warm, lexicon, user, support, is_help_line)
 
 
-def _slot(name: str, table: Any) -> Slot:
+def _task_wording(table: dict[str, Any], slots: tuple[Slot, ...]) -> dict[str, str]:
+    names = [slot.name for slot in slots]
+    wording = WORDING | {
+        "done": "Noted: " + ", ".join(f"{{{name}}}" for name in names) + ".",
+        "read_back": "I have " + "; ".join(f"{slot.label}: {{{slot.name}}}" for slot in slots) + ". Is that right?",
+    }
+    fields = {"done": names, "read_back": names, "change": ["slots"], "unavailable": ["offer"]}
+    wording |= {key: _wording(table[key], key, fields.get(key, ())) for key in WORDING if key in table}
+    _require_fields(wording["read_back"], "read_back", names)
+    return wording
+
+
+def _slot(name: str, table: object) -> Slot:
     place = f"slots.{name}"
-    _table(table, place, ("ask", "confirm", "values"))
-    if missing := [key for key in ("ask", "values") if not table.get(key)]:
-        raise ValueError(f"{place} lacks {missing[0]}")
-    given = table["values"]
-    entries = (
-        list(given.items()) if isinstance(given, dict) else [(value, []) for value in _texts(given, f"{place}.values")]
-    )
-    if len(entries) < 2:
+    given = _table(table, place, ("ask", "confirm", "values", "type", "min", "max", "decimals"))
+    if not given.get("ask"):
+        raise ValueError(f"{place} lacks ask")
+    if ("values" in given) == ("type" in given):
+        raise ValueError(f"{place} needs either values or a type, one of {', '.join(TYPES)}")
+    confirm = _wording(given.get("confirm", f"Did you say {{{name}}}?"), f"{place}.confirm", [name])
+    _require_fields(confirm, f"{place}.confirm", [name])
+    slot = Slot(name, _wording(given["ask"], f"{place}.ask", ()), confirm)
+    if "type" in given:
+        return _typed(slot, given, place)
+    _table(given, place, ("ask", "confirm", "values"))
+    return _listed(slot, given["values"], place)
+
+
+def _listed(slot: Slot, given: object, place: str) -> Slot:
+    names = given if isinstance(given, dict) else {value: [] for value in _texts(given, f"{place}.values")}
+    if len(names) < 2:
         raise ValueError(f"{place}.values needs at least two values")
-    phrases: dict[tuple[str, ...], int] = {}
-    for index, (value, others) in enumerate(entries):
-        for text in [value, *_texts(others, f"{place}.values.{value}")]:
-            if (owner := phrases.setdefault(phrase_of(text), index)) != index:
-                raise ValueError(f"{place}: {text!r} names both {entries[owner][0]!r} and {value!r}")
-    confirm = _wording(table.get("confirm", f"Did you say {{{name}}}?"), f"{place}.confirm", [name])
-    if f"{{{name}}}" not in confirm:
-        raise ValueError(f"{place}.confirm must name the value, as {{{name}}}")
-    return Slot(
-        name, _wording(table["ask"], f"{place}.ask", ()), confirm, tuple(value for value, _ in entries), phrases
-    )
+    phrases: dict[Phrase, str] = {}
+    for value, others in names.items():
+        for text in [*_texts([value], f"{place}.values"), *_texts(others, f"{place}.values.{value}")]:
+            owner = phrases.setdefault(phrase_of(text), value)
+            if owner != value:
+                raise ValueError(f"{place}: {text!r} names both {owner!r} and {value!r}")
+    return replace(slot, values=tuple(names), phrases=phrases)
 
 
-def _table(given: Any, place: str, keys: Collection[str] | None = None) -> dict[str, Any]:
+def _typed(slot: Slot, given: dict[str, Any], place: str) -> Slot:
+    kind = given["type"]
+    if kind not in TYPES:
+        raise ValueError(f"{place} has the unknown type {kind!r}; choose from {', '.join(TYPES)}")
+    own_keys = {TEXT: [], NUMBER: ["min", "max", "decimals"]}.get(kind, ["min", "max"])
+    _table(given, place, ["ask", "confirm", "type", *own_keys])
+    low, high = (_bound(kind, given[key], f"{place}.{key}") if key in given else None for key in ("min", "max"))
+    is_comparable = kind == NUMBER or (kind == DATE and type(given.get("min")) is type(given.get("max")))
+    if is_comparable and low is not None and high is not None and given["min"] > given["max"]:
+        raise ValueError(f"{place}.min is above its max")
+    decimals = given.get("decimals", 0)
+    if type(decimals) is not int or decimals < 0:
+        raise ValueError(f"{place}.decimals must be a whole number from 0")
+    return replace(slot, kind=kind, low=low, high=high, decimals=decimals)
+
+
+def _bound(kind: str, given: Any, place: str) -> str | int:
+    """One end of a range, spelt as the slot's values are."""
+    try:
+        if kind == NUMBER and _is_number(given) and math.isfinite(given):
+            return f"{Decimal(str(given)):f}"
+        if kind == DATE and type(given) is int and abs(given) <= MOST_DAYS:
+            return given
+        if kind == DATE and isinstance(given, str | date) and not isinstance(given, datetime):
+            return date.fromisoformat(str(given)).isoformat()
+        if kind == TIME and isinstance(given, str | time):
+            return f"{time.fromisoformat(str(given).zfill(5)):%H:%M}"
+    except ValueError as error:
+        raise ValueError(f"{place} must be {BOUNDS[kind]}: {error}") from error
+    raise ValueError(f"{place} must be {BOUNDS[kind]}, not {given!r}")
+
+
+def _is_number(given: object) -> bool:
+    return isinstance(given, int | float) and not isinstance(given, bool)
+
+
+def _table(given: object, place: str, keys: Collection[str] | None = None) -> dict[str, Any]:
     if not isinstance(given, dict):
         raise ValueError(f"{place} must be a table, such as [{'slots.city' if place == 'slots' else place}]")
-    if unknown := [key for key in given if keys is not None and key not in keys]:
+    unknown = [key for key in given if keys is not None and key not in keys]
+    if unknown:
         raise ValueError(f"{place} has the unknown key {unknown[0]!r}; choose from {', '.join(keys or ())}")
     return given
 
 
-def _texts(given: Any, place: str) -> list[str]:
+def _texts(given: object, place: str) -> list[str]:
     if not isinstance(given, list) or not all(isinstance(text, str | int) and phrase_of(str(text)) for text in given):
         raise ValueError(f"{place} must be a list of texts, each with a letter or digit")
     return list(map(str, given))
 
 
-def _wording(given: Any, place: str, fields: Collection[str]) -> str:
+def _wording(given: object, place: str, fields: Collection[str]) -> str:
     if not isinstance(given, str):
         raise ValueError(f"{place} must be a text in quotes")
-    if unknown := [field for field in _FIELD.findall(given) if field not in fields]:
+    unknown = [field for field in _FIELD.findall(given) if field not in fields]
+    if unknown:
         allowed = ", ".join(f"{{{field}}}" for field in fields) or "no value"
         raise ValueError(f"{place} has {{{unknown[0]}}}, but can name {allowed}")
     return given
+
+
+def _require_fields(wording: str, place: str, names: Collection[str]) -> None:
+    for name in names:
+        if f"{{{name}}}" not in wording:
+            raise ValueError(f"{place} must name the value, as {{{name}}}")

@@ -5,6 +5,7 @@ import json
 import sys
 from contextlib import suppress
 from dataclasses import asdict
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ def add_commands(commands: Any) -> None:
     publish.add_argument("--example", action="append", metavar="TEXT", help="a message for the card; repeats")
     publish.set_defaults(run=_publish)
 
-    demo = commands.add_parser("demo", help="try the models, the tunnel and the assistant in a browser")
+    demo = commands.add_parser("demo", help="try the replies, a chat, the assistant and the tunnel in a browser")
     demo.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1, which only this machine reaches")
     demo.add_argument("--port", type=int, metavar="N", help="default: the first free one from 7860")
     demo.add_argument("--task", metavar="FILE", help="for the assistant (default: the tunnel)")
@@ -34,6 +35,7 @@ def add_commands(commands: Any) -> None:
     assist.add_argument("--explain", action="store_true", help="show each turn's belief, and why it acted")
     assist.add_argument("--json", action="store_true", help="write each turn as a JSON line")
     assist.add_argument("--plain", action="store_true", help="add no generated clause to the task's wording")
+    assist.add_argument("--today", type=date.fromisoformat, metavar="DATE", help="such as 2027-03-08 (default: today)")
     assist.set_defaults(run=_assist)
     for parser in (demo, assist):
         parser.add_argument("--model", default="emo-dec", metavar="NAME", help="default: emo-dec")
@@ -57,7 +59,7 @@ def _publish(options: argparse.Namespace) -> None:
 
 def _demo(options: argparse.Namespace) -> None:
     require_extra("gradio", "demo")
-    from ..assistant.demo import build_demo, launch
+    from ..demo.app import build_demo, launch
 
     launch(build_demo(options.model, options.tagger, options.task), options.host, options.port)
 
@@ -69,7 +71,7 @@ def _assist(options: argparse.Namespace) -> None:
 
     from ..assistant.dialogue import Assistant
 
-    dialogue = Assistant(task, options.tagger, None if options.plain else options.model).start()
+    dialogue = Assistant(task, options.tagger, None if options.plain else options.model).start(options.today)
     turn = dialogue.turns[0]
     with suppress(EOFError):
         while True:

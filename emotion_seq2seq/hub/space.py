@@ -18,12 +18,15 @@ PACKAGES = (Path(__file__).parent.parent, Path(pomdp_gym.__file__).parent, Path(
 PACKAGE_FILES = (
     "**/*.py",
     "assistant/*.toml",
+    "demo/page.*",
+    "references/*.json",
+    "references/*.safetensors",
     "templates/*.md",
     "safety/*.txt",
     "pretrained/emo-tagger/**/*.*",
     "pretrained/emo-safety/*.*",
 )
-APP = """from emotion_seq2seq.assistant.demo import build_demo, launch
+APP = """from emotion_seq2seq.demo.app import build_demo, launch
 
 launch(build_demo("model"), host=None)
 """

@@ -1,0 +1,1 @@
+"""The web demo: a file for each tab."""
