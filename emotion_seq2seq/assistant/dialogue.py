@@ -99,6 +99,8 @@ class Dialogue:
         elif self.tone == WARM:
             if self.assistant.write_clause and stressed and not risk:
                 clause = self.assistant.write_clause(text, [turn.clause for turn in self.turns])
+            if clause and self.move.preface == self.task.wording["unclear"]:  # one apology is enough
+                self.move = replace(self.move, preface="")
             earlier = sum(turn.tone != self.turns[0].tone and not turn.clause for turn in self.turns)
             openings.append(clause or self.task.warm[earlier % len(self.task.warm)])
         self.turns.append(
@@ -134,16 +136,18 @@ class Dialogue:
         return heard
 
     def _read(self, text: str, context: Context) -> Reading:
+        """A turn that opens with a correction may be about the answer before, and not about the new question."""
         reading = read_turn(text, self.task.slots, self.task.lexicon, context)
-        entry = self.move.entry
-        if entry and self.form.is_read_back and not context.proposed and reading.corrects:
-            # "Sorry, I meant York" is about the answer before, though the new slot could take York too.
-            earlier = next((turn.slot for turn in reversed(self.turns) if turn.slot in context.held), None)
-            again = read_turn(text, self.task.slots, self.task.lexicon, replace(context, asked=earlier))
-            if earlier in again.answers and again.opens_with_correction:
-                is_text = self.form.entries[earlier].slot.kind == TEXT
-                return reading if is_text and reading.answers else again
-        return reading
+        earlier = self.turns[-2].slot if len(self.turns) > 1 else None
+        is_new_question = context.asked is not None and not context.proposed
+        if earlier not in context.held or not is_new_question or not reading.opens_with_correction:
+            return reading
+        if context.asked in reading.answers and not reading.restates:  # "sorry, seven" answers the new one
+            return reading
+        again = read_turn(text, self.task.slots, self.task.lexicon, replace(context, asked=earlier))
+        is_text = self.form.entries[earlier].slot.kind == TEXT
+        is_about_it = earlier in again.answers or (earlier in again.unavailable and again.verdict is False)
+        return again if is_about_it and (reading.restates or not is_text) else reading
 
     def _after_slot_question(self, entry: Entry, reading: Reading, heard: list[str], is_changed: bool) -> None:
         proposed = self.move.proposed.get(entry.slot.name)

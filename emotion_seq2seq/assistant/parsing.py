@@ -116,7 +116,8 @@ class ParsedTurn:
         counts_other = self.words[mention.end - 1].isdigit() and after == [UNEXPLAINED]
         clause = [self.words[place] for place in self.clause(mention.start) if self.roles[place] == SHIFT]
         is_shifted = not CLAUSE_OPENERS.issuperset(clause)
-        if is_taken_back or counts_other or is_shifted or HEDGE in around:
+        is_queried = self.finder.word(mention.end) == "?" and around <= {VALUE, MARK}
+        if is_taken_back or is_queried or counts_other or is_shifted or HEDGE in around:
             return Sureness.DOUBTFUL
         if UNEXPLAINED in around and mention.slot.name != self.context.asked:
             neighbours = [one for one in self.mentions if self.clauses[one.start] == self.clauses[mention.start]]

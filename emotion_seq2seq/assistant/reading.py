@@ -23,7 +23,7 @@ from .lexicon import (
     YES,
     Lexicon,
 )
-from .mentions import Context, Mention, Sureness
+from .mentions import PREPOSITIONS, Context, Mention, Sureness
 from .parsing import ParsedTurn
 from .slots import LISTED, TEXT, Slot
 
@@ -50,7 +50,8 @@ class Reading:
         verdict: A yes or a no. A yes with a reservation is neither.
         is_plain: Every word was understood.
         corrects: It takes back something said before.
-        opens_with_correction: It does so before it gives any value, and so means an earlier turn.
+        opens_with_correction: It does so before it gives any value, and so may mean an earlier turn.
+        restates: It says what the user meant.
     """
 
     answers: dict[str, Answer] = field(default_factory=dict)
@@ -61,6 +62,7 @@ class Reading:
     is_plain: bool = False
     corrects: bool = False
     opens_with_correction: bool = False
+    restates: bool = False
     quits: bool = False
 
 
@@ -90,6 +92,7 @@ class _Reader:
         reading.corrects = reading.verdict is False or CORRECTION in self.roles or QUIT in self.roles
         opening = set(takewhile(lambda role: role not in (VALUE, UNEXPLAINED), self.roles))
         reading.opens_with_correction = bool(opening & {CORRECTION, NO})
+        reading.restates = not {"mean", "meant", "said"}.isdisjoint(self.words)
         spoken = {word for word, role in zip(self.words, self.roles, strict=True) if role != VALUE}
         given = {one.slot.name for one in self.mentions}
         reading.named = [slot.name for slot in self.slots if slot.pointers & spoken and slot.name not in given]
@@ -161,10 +164,15 @@ class _Reader:
 
     def _is_other_name(self, reading: Reading) -> bool:
         """Whether the turn has the shape of an answer, with an unknown name where the value would be."""
-        unknown = self.roles.count(UNEXPLAINED)
+        unknown = [place for place, role in enumerate(self.roles) if role == UNEXPLAINED]
+        if not 0 < len(unknown) <= MOST_WORDS_IN_A_NAME or unknown[-1] - unknown[0] >= len(unknown):
+            return False
+        finder = self.turn.finder
+        is_capital = finder.text[finder.typed[unknown[0]].start].isupper()
+        is_placed = is_capital or finder.word(unknown[0] - 1) in {"", ",", "its", *PREPOSITIONS}
         is_simple = {*HARMLESS, UNEXPLAINED, NO, CORRECTION}.issuperset(self.roles) and not self.mentions
         is_awaited = not self.context.proposed or reading.verdict is False
-        return is_simple and is_awaited and 0 < unknown <= MOST_WORDS_IN_A_NAME and not reading.verdict
+        return is_simple and is_awaited and is_placed and not reading.verdict
 
     def _take_text(self, slot: Slot, reading: Reading) -> None:
         """Any words can be a text, so one is never plain, and is taken only where it is asked for or named."""

@@ -32,7 +32,7 @@ WORDING = {
     "unavailable": "That is not on offer. I can take {offer}.",
     "resume": "If you would like to go on:",
 }
-WARM = ["Thank you for bearing with me.", "I am listening.", "I appreciate your patience."]
+WARM = ["Thank you.", "I am listening.", "Thank you for bearing with me."]
 HELP_LINE_EMERGENCY = "If anyone is hurt or in danger, please also call your local emergency number now."
 MOST_DAYS = 36_500
 BOUNDS = {

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-FAIRLY_SURE = 0.6
-
 
 @dataclass(frozen=True)
 class Turn:
@@ -49,14 +47,10 @@ class Turn:
         return [f"Heard: {'; '.join(self.heard) or 'no answer'} (seems {affect})"]
 
     def why_this_tone(self) -> str:
-        """The tone, and the belief behind it."""
-        if self.tender > FAIRLY_SURE:
-            suits = "warmth seems to suit this user"
-        elif self.tender < 1 - FAIRLY_SURE:
-            suits = "plain words seem to suit this user"
-        else:
-            suits = "it is not yet clear which tone suits this user"
-        return f"Tone: {self.tone}; {suits}."
+        """The tone, and the reason for it."""
+        if self.finished or self.seemed_stressed is None:
+            return f"Tone: {self.tone}, as the first and last turns always are."
+        return f"Tone: {self.tone}, which the plan expects to be the better way to calm this user or keep them calm."
 
     def explanation(self) -> str:
         """What was heard, the belief, and the reasons for the act and its tone."""

@@ -60,6 +60,7 @@ def phrase_of(text: str) -> Phrase:
 def _folded(token: str) -> str:
     if token in MARKS or token == "≠":
         return token
+    token = re.sub("(?i)^we['’]re$", "we", token)  # without its apostrophe it would be "were"
     folded = re.sub("[\u0300-\u036f'’`,]", "", unicodedata.normalize("NFKD", token)).casefold()
     return folded if re.search(r"\d", folded) else folded.replace(".", "")
 

@@ -31,10 +31,12 @@ def build_demo(model: str = "emo-dec", tagger: str = "emo-tagger", task: str | N
     ]
     lock = Lock()  # a tokenizer may not be used by two threads at once
     with gr.Blocks(title="emotion-seq2seq", analytics_enabled=False, fill_width=True) as demo:
+        with gr.Tabs():
+            for tab in tabs:
+                with gr.Tab(tab.name.capitalize()):
+                    # Gradio's own events drop or overwrite what is typed while one runs, so the script sends them.
+                    gr.HTML(tab.page(), js_on_load=SCRIPT.read_text(encoding="utf-8"), padding=False)
         for tab in tabs:
-            with gr.Tab(tab.name.capitalize()):
-                # Gradio's own events drop or overwrite what is typed while one is running, so the script sends them.
-                gr.HTML(tab.page(), js_on_load=SCRIPT.read_text(encoding="utf-8"), padding=False)
             gr.api(_endpoint(tab, lock), api_name=tab.name, queue=False)
     return demo
 

@@ -13,7 +13,7 @@ from . import markup
 from .requests import View, field_of, turns_of
 
 PURPOSE = "Type a message. The tagger scores its emotions, and the reply model answers it once in each emotion."
-EXAMPLES = ("My dog ran away last night.", "I passed my driving test!")
+EXAMPLES = ("I am so happy, I passed!", "I am scared, my dog ran away.")
 LEGEND = (
     "Each row is a word of the reply, and each column a word of the message. The stronger the blue, the more the "
     "model looked at that word while writing. What it gave to the message's end is not shown."

@@ -258,6 +258,7 @@ class TestInABrowser:
     def test_each_tab_explains_itself_and_fits_both_widths(self, visitors, name):
         for page in visitors:
             tab = open_tab(page, name)
+            expect(page.locator("[data-tab]:visible")).to_have_count(1)
             assert len(tab.locator(".purpose").inner_text()) > 50
             tab.locator("[data-say]").nth(1).click()
             expect(settled(tab).locator(".visitor, #replies td").first).to_be_visible()

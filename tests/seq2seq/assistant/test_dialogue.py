@@ -50,6 +50,12 @@ def test_a_correction_is_about_the_answer_before(talk):
     assert turn.slot == "destination" and turn.heard == ["Zürich"] and turn.belief["origin"]["Zürich"] > 0.8
 
 
+def test_an_apology_does_not_send_an_answer_to_the_slot_before(talk):
+    belief = talk("booking", "York, tomorrow", "4", "sorry, seven")[-1].belief
+    assert [next(iter(belief[name])) for name in ("party", "time")] == ["4", "19:00"]
+    assert "from 1 up to 12. For how many" in talk("booking", "York", "2", "no, twenty two")[-1].text
+
+
 def test_off_topic_text_moves_no_value_and_ends_with_the_operator(talk):
     turns = talk("tunnel", "Nice weather today", "", "wait a second", "I don't know", "unheard")
     assert [turn.action for turn in turns] == ["ask", "ask", "ask", "stop"]
@@ -159,7 +165,7 @@ def test_the_tone_follows_what_calms_this_user(talk):
     upset = talk("booking", "terrified", "terrified", "terrified")
     assert [turn.tone for turn in calmed] == ["warm"] * 3 and calmed[-1].tender > 0.6
     assert [upset[0].tone, upset[-1].tone] == ["warm", "plain"]
-    assert [turn.tone for turn in talk("booking", "York", "4")] == ["plain"] * 2
+    assert upset[-1].tender < calmed[-1].tender
     assert calmed[1].text == "I am listening. For how many people?"
 
 

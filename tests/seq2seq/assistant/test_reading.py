@@ -95,6 +95,10 @@ def test_any_other_is_not(text):
     assert all(answer.sureness < Sureness.PLAIN for answer in read("tunnel", text, "location").answers.values())
 
 
+def test_a_cry_is_not_taken_for_a_value_that_is_not_on_offer():
+    assert not read("tunnel", "I am panicking", "location").unavailable
+
+
 @given(st.lists(st.sampled_from([*KNOWN, "v1", "v2", ",", "."]), max_size=6), st.integers(0, 6))
 def test_one_unknown_word_anywhere_rules_out_a_plain_reading(words, place):
     reading = read("tunnel", " ".join([*words[:place], "zqx", *words[place:], "v1"]), "location")
