@@ -140,7 +140,7 @@ class Dialogue:
         reading = read_turn(text, self.task.slots, self.task.lexicon, context)
         earlier = self.turns[-2].slot if len(self.turns) > 1 else None
         is_new_question = context.asked is not None and not context.proposed
-        if earlier not in context.held or not is_new_question or not reading.opens_with_correction:
+        if not earlier or earlier not in context.held or not is_new_question or not reading.opens_with_correction:
             return reading
         if context.asked in reading.answers and not reading.restates:  # "sorry, seven" answers the new one
             return reading
