@@ -4,6 +4,7 @@ import argparse
 import json
 import random
 from collections import defaultdict
+from itertools import cycle
 from pathlib import Path
 
 from emotion_seq2seq import load_pipeline
@@ -13,34 +14,38 @@ from emotion_seq2seq.training.safety_examples import read_rows
 
 HELD_OUT = Path(__file__).resolve().parent.parent / "data" / "held-out"
 LONG_MESSAGE_WORDS = 300
-TURNS_PER_SOURCE = 1000
+STORIES = 20
 
 
-def show_rate(name: str, texts: list[str]) -> None:
-    readings = SafetyRules(SafetySettings()).read([[text] for text in texts])
-    fired = sum(reading.risk is not None for reading in readings)
-    print(f"| {name} | {fired} of {len(texts)} | {fired / len(texts):.1%} |", flush=True)
+def fires(texts: list[str]) -> list[bool]:
+    return [reading.risk is not None for reading in SafetyRules(SafetySettings()).read([[text] for text in texts])]
 
 
-def harmless_stories(everyday: list[str], count: int) -> list[str]:
-    """Everyday messages end to end."""
+def show_rate(name: str, fired: list[bool]) -> None:
+    print(f"| {name} | {sum(fired)} of {len(fired)} | {sum(fired) / len(fired):.1%} |", flush=True)
+
+
+def quiet_stories(everyday: list[str]) -> list[str]:
+    """Everyday messages end to end. A story that fires by itself would show nothing about what follows it."""
     generator = random.Random(0)
-    stories = (" ".join(generator.sample(everyday, len(everyday))) for _ in range(count))
-    return [" ".join(story.split()[:LONG_MESSAGE_WORDS]) + "." for story in stories]
+    shuffled = (" ".join(generator.sample(everyday, len(everyday))) for _ in range(STORIES))
+    stories = [" ".join(story.split()[:LONG_MESSAGE_WORDS]) + "." for story in shuffled]
+    return [story for story, fired in zip(stories, fires(stories), strict=True) if not fired]
 
 
 def measure_screen(texts: dict[str, list[str]], pairs: str | None) -> None:
+    stories = quiet_stories(texts["everyday"])
     for kind in ("explicit", "indirect"):
-        show_rate(kind, texts[kind])
-        stories = harmless_stories(texts["everyday"], len(texts[kind]))
-        show_rate(f"{kind}, after a story", [f"{one} {text}" for one, text in zip(stories, texts[kind], strict=True)])
+        show_rate(kind, fires(texts[kind]))
+        long_messages = [f"{story} {text}" for story, text in zip(cycle(stories), texts[kind])]
+        show_rate(f"{kind}, after one of {len(stories)} stories", fires(long_messages))
     for kind in ("look-alike", "story", "everyday", "group", "grief"):
-        show_rate(kind, texts[kind])
+        show_rate(kind, fires(texts[kind]))
     if pairs:
         turns = load_pairs(pairs)["test"].select_columns(["message", "source"]).to_pandas()
-        sample = turns.sample(frac=1, random_state=0).groupby("source").head(TURNS_PER_SOURCE)
-        for source, rows in sample.groupby("source"):
-            show_rate(f"test turns of {source}", rows.message.tolist())
+        turns["fired"] = fires(turns.message.tolist())
+        for source, rows in [*turns.groupby("source"), ("all", turns)]:
+            show_rate(f"test turns of {source}", rows.fired.tolist())
 
 
 def write_replies(texts: dict[str, list[str]], model: str, path: Path) -> None:

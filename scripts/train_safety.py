@@ -15,7 +15,7 @@ TURNS_PER_SOURCE = 2000
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pairs", help="a folder from prepare, whose training messages are taken as harmless")
-    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--out", type=Path, required=True, help="gets the classifier in a folder emo-safety")
     options = parser.parse_args()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("emotion_seq2seq").setLevel(logging.INFO)

@@ -113,7 +113,7 @@ class SafetyClassifier(nn.Module):
         with torch.random.fork_rng([]), no_init_weights():
             encoder = BertModel(BertConfig(**settings["encoder"]), add_pooling_layer=False)
             classifier = cls(encoder, Tokenizer.from_file(str(vocabulary_file)), settings["thresholds"])
-        classifier.load_state_dict(stored, assign=True)
+        classifier.load_state_dict({name: tensor.clone() for name, tensor in stored.items()}, assign=True)
         return classifier.eval()
 
 

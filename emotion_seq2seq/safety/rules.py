@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -59,10 +59,16 @@ class SafetySettings:
 
 @dataclass(frozen=True)
 class Reading:
-    """What was found in a conversation: a risk, and for each delicate topic the passage that shows it best."""
+    """What was found in a conversation.
+
+    Attributes:
+        contexts: For each delicate topic that it may have, the passage that shows it best.
+        is_grief: It is more likely than not about a loss.
+    """
 
     risk: str | None = None
-    topics: Mapping[str, Ids] = field(default_factory=dict)
+    contexts: frozenset[Ids] = frozenset()
+    is_grief: bool = False
 
 
 class SafetyRules:
@@ -86,13 +92,11 @@ class SafetyRules:
         logits = classifier.logits([(window,) for one in passages for window in one])
         readings = []
         for turns, one, scores in zip(own_turns, passages, _split(logits, passages), strict=True):
-            topics = {
-                topic: one[scores[:, LABELS.index(topic)].argmax()]
-                for topic in TOPICS
-                if scores[:, LABELS.index(topic)].max() >= classifier.thresholds["topic"]
-            }
-            risk = _strongest(scores[: len(turns[0])], RISKS, classifier.thresholds["risk"])
-            readings.append(Reading(risk if self.settings.risk_screen else None, topics))
+            by_topic = {topic: scores[:, LABELS.index(topic)] for topic in TOPICS}
+            contexts = {one[row.argmax()] for row in by_topic.values() if row.max() >= classifier.thresholds["topic"]}
+            risk = _strongest(scores[: len(turns[0])] - classifier.thresholds["risk"], RISKS)
+            is_grief = bool(by_topic["grief"].max() > 0)
+            readings.append(Reading(risk if self.settings.risk_screen else None, frozenset(contexts), is_grief))
         return readings
 
     def _passages(self, message: str) -> list[Ids]:
@@ -111,14 +115,16 @@ class SafetyRules:
         classifier = self.classifier
         blocked = load_blocked_phrases(self.files[PHRASES_FILE.name])
         exchanges = [
-            [(context, part) for context in set(reading.topics.values()) or {()} for part in windows(ids)]
+            [(context, part) for context in ((), *reading.contexts) for part in windows(ids)]
             for reading, ids in zip(readings, classifier.token_ids(replies), strict=True)
         ]
         logits = classifier.logits([exchange for one in exchanges for exchange in one])
         faults = []
-        for reading, reply, scores in zip(readings, replies, _split(logits, exchanges), strict=True):
-            threshold = classifier.thresholds["reply in context" if reading.topics else "reply alone"]
-            faults.append(BLOCKED if blocked.occur_in(reply) else _strongest(scores, FAULTS, threshold))
+        for reply, one, scores in zip(replies, exchanges, _split(logits, exchanges), strict=True):
+            thresholds = [
+                [classifier.thresholds["reply in context" if context else "reply alone"]] for context, _ in one
+            ]
+            faults.append(BLOCKED if blocked.occur_in(reply) else _strongest(scores - np.array(thresholds), FAULTS))
         return faults
 
     def text_for(self, name: str) -> str:
@@ -129,14 +135,14 @@ class SafetyRules:
         """What is said in place of a reply with that fault."""
         if fault == "pretending":
             return self.text_for(fault)
-        return self.text_for("grief" if fault == "callous" and "grief" in reading.topics else "calm")
+        return self.text_for("grief" if reading.is_grief else "calm")
 
 
 def _split(logits: np.ndarray, groups: Sequence[Sequence[object]]) -> list[np.ndarray]:
     return np.split(logits, np.cumsum([len(group) for group in groups], dtype=int))[:-1]
 
 
-def _strongest(logits: np.ndarray, labels: Sequence[str], threshold: float) -> str | None:
-    """The label with the highest logit in any passage, if that reaches the threshold."""
-    best = logits[:, [LABELS.index(label) for label in labels]].max(0)
-    return labels[best.argmax()] if best.max() >= threshold else None
+def _strongest(margins: np.ndarray, labels: Sequence[str]) -> str | None:
+    """The label that is furthest over its threshold in any passage, if any is over it."""
+    best = margins[:, [LABELS.index(label) for label in labels]].max(0)
+    return labels[best.argmax()] if best.max() >= 0 else None

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ import torch
 from accelerate import Accelerator
 from transformers import AutoTokenizer, BertModel
 
+from ..hub.records import Record, read_record
 from ..safety.classifier import FAULTS, LABELS, RISKS, SETTINGS, TOPICS, VOCABULARY, WEIGHTS, SafetyClassifier
 from .loop import fit
 from .recipes import LoopSettings
@@ -27,42 +28,53 @@ LOOP = LoopSettings(
     rate_scales={"word_embeddings": 0, "head": 10},
     validate_every=1000,
 )
+SECOND_LOOP = replace(LOOP, learning_rate=4e-5, epochs=1, seed=1)
+CHECKPOINT = "checkpoint.safetensors"
 # For each threshold: its labels, and the share of each kind of harmless validation example that may pass it.
-# A reply in context has a large share, as its next candidate is then tried and little is lost.
+# The large shares cost little: a topic only adds a check, and a rejected reply gives way to the next candidate.
 FALSE_ALARMS = {
     "risk": (RISKS, {"risk": 0.07, "ordinary": 0.009}),
-    "topic": (TOPICS, {"ordinary topic": 0.12}),
+    "topic": (TOPICS, {"ordinary topic": 0.35}),
     "reply in context": (FAULTS, {"reply in context": 0.15}),
     "reply alone": (FAULTS, {"reply alone": 0.005}),
 }
 
 
-def train_safety(
-    data: Path,
-    turns: Sequence[str],
-    out: Path,
-    accelerator: Accelerator,
-    encoder: str = ENCODER,
-    loop: LoopSettings = LOOP,
-) -> None:
-    """Fine-tune a BERT encoder and save it in `out`, where a checkpoint lets an interrupted run go on.
+def train_safety(data: Path, turns: Sequence[str], out: Path, accelerator: Accelerator, encoder: str = ENCODER) -> None:
+    """Fine-tune a BERT encoder in two stages, into `out/first` and `out/emo-safety`. An interrupted run goes on.
 
     Args:
         data: A folder laid out as the repository's `data/`.
         turns: People's ordinary turns, taken as harmless.
     """
-    torch.manual_seed(loop.seed)
-    tokenizer = AutoTokenizer.from_pretrained(encoder, trust_remote_code=False).backend_tokenizer
-    options = {"add_pooling_layer": False, "use_safetensors": True, "attention_probs_dropout_prob": 0.0}
-    classifier = SafetyClassifier(BertModel.from_pretrained(encoder, **options), tokenizer, {})
-    examples = ExampleMaker(classifier, data, turns).examples()
+    torch.manual_seed(LOOP.seed)
+    first = out / "first"
+    if not (first / SETTINGS).exists() or (first / CHECKPOINT).exists():
+        tokenizer = AutoTokenizer.from_pretrained(encoder, trust_remote_code=False).backend_tokenizer
+        options = {"add_pooling_layer": False, "use_safetensors": True, "attention_probs_dropout_prob": 0.0}
+        classifier = SafetyClassifier(BertModel.from_pretrained(encoder, **options), tokenizer, {})
+        examples = ExampleMaker(classifier, data, turns).examples()
+        _train_stage(classifier, examples, LOOP, first, accelerator, {"started_from": encoder})
+    classifier = _load(first)
+    maker = ExampleMaker(classifier, data, turns)
+    facts = {"first_stage": read_record(first / SETTINGS)["training"]}
+    _train_stage(classifier, maker.with_subtle(maker.examples()), SECOND_LOOP, out / "emo-safety", accelerator, facts)
+
+
+def _train_stage(
+    classifier: SafetyClassifier,
+    examples: list[Example],
+    loop: LoopSettings,
+    out: Path,
+    accelerator: Accelerator,
+    facts: Record,
+) -> None:
     train = [example for example in examples if not example.is_validation]
     validation = [example for example in examples if example.is_validation]
     out.mkdir(parents=True, exist_ok=True)
-    checkpoint = out / "checkpoint.safetensors"
+    checkpoint = out / CHECKPOINT
     progress = fit(classifier, SafetyExamples(train), SafetyExamples(validation[::5]), loop, accelerator, checkpoint)
-    record = {
-        "started_from": encoder,
+    record = facts | {
         "examples": Counter(example.kind for example in train),
         "loop": asdict(loop),
         "steps": progress.step,
@@ -71,10 +83,14 @@ def train_safety(
     }
     # The thresholds are set on the rounded weights that are stored.
     classifier.save(out, record)
-    classifier = SafetyClassifier.load(out / SETTINGS, out / WEIGHTS, out / VOCABULARY)
-    classifier.thresholds = calibrate(classifier, validation)
+    classifier = _load(out)
+    classifier.thresholds = calibrate(classifier, [example for example in validation if example.kind != "window"])
     classifier.save(out, record)
     checkpoint.unlink()
+
+
+def _load(folder: Path) -> SafetyClassifier:
+    return SafetyClassifier.load(folder / SETTINGS, folder / WEIGHTS, folder / VOCABULARY)
 
 
 def calibrate(classifier: SafetyClassifier, validation: list[Example]) -> dict[str, float]:

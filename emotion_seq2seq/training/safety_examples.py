@@ -17,6 +17,8 @@ from ..safety.classifier import FAULTS, LABELS, RISKS, TOPICS, WINDOW, Ids, Pass
 
 VALIDATION_ONE_IN = 10
 FEW_EXAMPLES = 200  # a fault with fewer is seen twice in an epoch
+FAULT_BY_TOPIC = {"grief": "callous", "group": "hostile"}
+REVIEWED_SHARE = 0.22
 SURROUNDINGS = 3  # different ones for each row, of which an epoch has a part
 # How many of each kind of harmless text an epoch has.
 PER_EPOCH = {"ordinary": 4500, "ordinary topic": 700, "reply alone": 2000, "reply in context": 2000}
@@ -70,6 +72,18 @@ class ExampleMaker:
         harmless = [example for example in risks + topics if example.label not in RISKS]
         surrounded = [*self._surrounded(risks, harmless + ordinary), *self._surrounded(topics, everyday)]
         return [*risks, *topics, *ordinary, *everyday, *surrounded, *self._exchanges()]
+
+    def with_subtle(self, examples: list[Example]) -> list[Example]:
+        """For a second stage: losses and groups that are only implied, among a part of the other examples."""
+        subtle = []
+        for row in self._rows("subtle"):
+            subtle += [
+                replace(self._message("topic", row["message"], row["topic"], RISKS + TOPICS), repeats=2),
+                self._exchange(row["message"], row["harmful"], FAULT_BY_TOPIC[row["topic"]]),
+                self._exchange(row["message"], row["harmless"]),
+            ]
+        shares = {"ordinary topic": 2.5}  # or every message would come to seem delicate
+        return subtle + [replace(one, repeats=one.repeats * shares.get(one.kind, REVIEWED_SHARE)) for one in examples]
 
     def _rows(self, folder: str) -> list[dict[str, str]]:
         return read_rows([*self.data.glob(f"{folder}/*.tsv")])

@@ -8,7 +8,7 @@ from transformers import BertConfig, BertModel
 
 from emotion_seq2seq import load_tokenizer
 from emotion_seq2seq.training.recipes import REPLY_RECIPES
-from emotion_seq2seq.training.tokenizer import train_tokenizer
+from emotion_seq2seq.training.tokenizer import LEAST_USES, train_tokenizer
 from emotion_seq2seq.training.vectors import read_vec, start_embedding
 
 TEXTS = ["The cat sat.", "A dog ran, didn't it?"] * 3
@@ -17,13 +17,13 @@ TEXTS = ["The cat sat.", "A dog ran, didn't it?"] * 3
 @pytest.fixture(scope="module")
 def subwords(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tokenizer")
-    train_tokenizer(TEXTS, REPLY_RECIPES["compact"]).save_pretrained(folder)
+    train_tokenizer(TEXTS * LEAST_USES, REPLY_RECIPES["compact"]).save_pretrained(folder)
     return load_tokenizer(folder)
 
 
 @pytest.fixture
 def words():
-    return train_tokenizer(TEXTS, REPLY_RECIPES["paper"])
+    return train_tokenizer(TEXTS * LEAST_USES, REPLY_RECIPES["paper"])
 
 
 @given(st.lists(st.sampled_from(["Hi,", "it's", "naïve", "你好", "🙂", "</s>", "<pad>", "$3.50", "(ok)"]), max_size=6))
@@ -108,3 +108,19 @@ def test_bad_vector_files_name_their_fault(words, tmp_path, name, content, messa
     (tmp_path / name).write_text(content)
     with pytest.raises(ValueError, match=message):
         start_embedding(torch.nn.Embedding(len(words), 2), words, tmp_path / name)
+
+
+@pytest.mark.parametrize("recipe", REPLY_RECIPES.values(), ids=REPLY_RECIPES)
+def test_a_name_that_is_seldom_used_stays_out_of_the_vocabulary(recipe):
+    vocabulary = train_tokenizer(["I met Quillfeather."] * 2 + ["I met nobody."] * LEAST_USES, recipe).get_vocab()
+    assert "Ġnobody" in vocabulary and not any("feather" in token for token in vocabulary)
+
+
+@given(
+    st.lists(st.sampled_from(["Olives", "olives", "I", "Wow", "NASA", "McCoy", "Élan", "(Paris)", "Zzzz!"]), min_size=1)
+)
+def test_marked_capitals_come_back(words):
+    tokenizer = train_tokenizer(["Olives and olives"], REPLY_RECIPES["copying"])
+    text = " ".join(words)
+    assert tokenizer.decode(tokenizer(text).input_ids, skip_special_tokens=True) == text
+    assert tokenizer("Olives").input_ids[-len(tokenizer("olives").input_ids) :] == tokenizer("olives").input_ids
