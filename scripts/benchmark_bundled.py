@@ -5,7 +5,6 @@ import subprocess
 import sys
 import time
 
-import torch
 from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification, AutoTokenizer
 
 from emotion_seq2seq import load_pipeline
@@ -26,7 +25,7 @@ def show(work: str, ours: float, peer: float) -> None:
     print(f"| {work} | {ours:.3g} ms | {peer:.3g} ms | {peer / ours:.1f}× |", flush=True)
 
 
-def replies(messages: list[str]) -> None:
+def replies(messages: list[str], dtypes: list[str]) -> None:
     reply, tokenizer = (
         load_pipeline("emo-dec", device="cpu"),
         AutoTokenizer.from_pretrained(CHAT_MODEL, padding_side="left"),
@@ -35,7 +34,7 @@ def replies(messages: list[str]) -> None:
     reply("Warm up.")
     one = milliseconds(lambda: [reply(message, emotion=emotion) for message, emotion in requests[:100]], 100)
     bulk = milliseconds(lambda: reply(messages, emotion="joy"), len(messages))
-    for dtype in (torch.float32, torch.bfloat16):
+    for dtype in dtypes:
         model = AutoModelForCausalLM.from_pretrained(CHAT_MODEL, dtype=dtype)
 
         def prompted(batch: list[tuple[str, str]], model=model) -> None:
@@ -80,10 +79,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pairs", help="a folder from prepare, whose test pairs are the inputs")
     parser.add_argument("--only", choices=("replies", "labelling", "start-up"))
+    parser.add_argument("--dtypes", nargs="+", default=["float32", "bfloat16"], help="the language model's")
     options = parser.parse_args()
     pairs = load_pairs(options.pairs)["test"]
     works = {
-        "replies": lambda: replies(spread_sample(pairs, 500)["message"][:]),
+        "replies": lambda: replies(spread_sample(pairs, 500)["message"][:], options.dtypes),
         "labelling": lambda: labelling(spread_sample(pairs, 20_000)["reply"][:]),
         "start-up": start_up,
     }

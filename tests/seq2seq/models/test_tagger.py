@@ -17,7 +17,7 @@ from emotion_seq2seq.training.calibration import calibrate_threshold
 from emotion_seq2seq.training.recipes import TAGGER_RECIPES, LoopSettings, Recipe
 from emotion_seq2seq.training.tagger import train_tagger
 
-WORDS = {"adore": "fond", "dread": "scared", "adore and dread": "fond,scared", "see": "neutral"}
+WORDS = {"adore": "fond", "dread": "spooked", "adore and dread": "fond,spooked", "see": "neutral"}
 THINGS = [f"{size} {thing}" for size, thing in product(("big", "old", "red", "new"), ("cat", "dog", "car", "hat"))]
 RECIPE = Recipe(
     {"embedding_size": 16, "hidden_size": 16},
@@ -34,7 +34,7 @@ def data(tmp_path_factory):
     tables = {
         "comments": [(f"I {word} the {thing}", label) for (word, label), thing in product(WORDS.items(), THINGS)],
         "hashtags": [
-            (f"{thing} #{tag}", label) for (tag, label), thing in product([("aww", "fond"), ("eek", "scared")], THINGS)
+            (f"{thing} #{tag}", label) for (tag, label), thing in product([("aww", "fond"), ("eek", "spooked")], THINGS)
         ],
     }
     for name, rows in tables.items():
@@ -56,7 +56,7 @@ def test_a_tagger_learns_several_labels_none_and_a_ranking_source(trained):
     scores = tagger.scores(["I adore the cat", "I see the cat", "I adore and dread the dog", "old hat #eek"])
     assert tagger.labels(scores[:2]) == ["fond", "non-emotion"]
     assert (scores[2] > 0.5).all()
-    assert tagger.emotions[scores[3].argmax()] == "scared"
+    assert tagger.emotions[scores[3].argmax()] == "spooked"
     assert tagger.model.config.num_heads == 2 and tagger.model.config.num_phrases > 0
     assert tagger.model.dtype == torch.float32
 
@@ -97,8 +97,8 @@ def test_a_teacher_passes_on_what_the_labels_lack(trained, data, accelerator, tm
     (tmp_path / "few.jsonl").write_text("\n".join(line for line in lines if "I dread" not in line))
     options = {"teacher": str(trained), "unlabelled": tmp_path / "pairs", "accelerator": accelerator}
     train_tagger([tmp_path / "few.jsonl"], tmp_path / "student", replace(RECIPE, phrases=0), **options)
-    fond, scared = Tagger.load(tmp_path / "student").scores(["I dread the old dog"])[0]
-    assert scared > 0.5 > fond
+    fond, spooked = Tagger.load(tmp_path / "student").scores(["I dread the old dog"])[0]
+    assert spooked > 0.5 > fond
 
 
 def test_fine_tuning_keeps_the_taggers_emotions(trained, data, accelerator, tmp_path):

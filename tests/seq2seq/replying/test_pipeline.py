@@ -36,7 +36,8 @@ def test_chat_messages_are_one_conversation_whose_oldest_turns_are_cut(reply):
     assert reply(chat(MESSAGES[0])) == reply(MESSAGES[0])
     assert reply([short, MESSAGES[0]]) == [reply(short), reply(MESSAGES[0])]
     assert reply(short) != reply("It sank today.")
-    assert reply(chat(MESSAGES[3] * 3, "How exciting!", "It sank.")) == reply(chat("", "How exciting!", "It sank.")[1:])
+    long = chat(MESSAGES[3] * 4, "How exciting!", "It sank.")
+    assert reply(long, reply_filter=False) == reply(long[1:], reply_filter=False)  # the filter reads cut turns too
     for bad in (short[:2], [{"role": "tool", "content": "Hi"}], [{"role": "user", "content": None}]):
         with pytest.raises(ValueError, match=r"must end with the user|needs a role|must be text"):
             reply(bad)
