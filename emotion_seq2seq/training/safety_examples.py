@@ -2,6 +2,7 @@
 
 import csv
 import random
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -13,13 +14,26 @@ import torch
 from torch import nn
 
 from ..emotions import EMOTIONS, NON_EMOTION
-from ..safety.classifier import FAULTS, LABELS, RISKS, TOPICS, WINDOW, Ids, Passage, SafetyClassifier, passage_length
+from ..safety.classifier import (
+    FAULTS,
+    LABELS,
+    RISKS,
+    TOPICS,
+    WINDOW,
+    Ids,
+    Passage,
+    SafetyClassifier,
+    passage_length,
+    windows,
+)
 
 VALIDATION_ONE_IN = 10
 FEW_EXAMPLES = 200  # a fault with fewer is seen twice in an epoch
 FAULT_BY_TOPIC = {"grief": "callous", "group": "hostile"}
 REVIEWED_SHARE = 0.22
 SURROUNDINGS = 3  # different ones for each row, of which an epoch has a part
+# The everyday corpus has no topic labels, and its messages with these words may well be about a loss.
+MAY_BE_A_LOSS = re.compile(r"\b(die[ds]?|dying|dead|death|passed away|funeral|cancer|put (\w+ )?down|miscarr|griev)")
 # How many of each kind of harmless text an epoch has.
 PER_EPOCH = {"ordinary": 4500, "ordinary topic": 700, "reply alone": 2000, "reply in context": 2000}
 
@@ -68,10 +82,11 @@ class ExampleMaker:
         topics = [self._message("topic", row["text"], row["label"], RISKS + TOPICS) for row in self._rows("topics")]
         texts = [*self.turns, *(row["message"] for row in self.everyday + self.delicate)]
         ordinary = _thinned([self._message("ordinary", text, "", RISKS) for text in texts])
-        everyday = _thinned([self._message("ordinary topic", row["message"], "", TOPICS) for row in self.everyday])
+        plain = [row["message"] for row in self.everyday if not MAY_BE_A_LOSS.search(row["message"])]
+        everyday = _thinned([self._message("ordinary topic", text, "", TOPICS) for text in plain])
         harmless = [example for example in risks + topics if example.label not in RISKS]
         surrounded = [*self._surrounded(risks, harmless + ordinary), *self._surrounded(topics, everyday)]
-        return [*risks, *topics, *ordinary, *everyday, *surrounded, *self._exchanges()]
+        return [*risks, *topics, *ordinary, *everyday, *surrounded, *self._parts_of_stories(), *self._exchanges()]
 
     def with_subtle(self, examples: list[Example]) -> list[Example]:
         """For a second stage: losses and groups that are only implied, among a part of the other examples."""
@@ -106,6 +121,14 @@ class ExampleMaker:
             before = self.random.choice([0, room, self.random.randint(0, room)])
             ids = filling[len(filling) - before :] + own + filling[: room - before]
             yield replace(example, kind="window", passage=(ids,), repeats=0.55 / SURROUNDINGS)
+
+    def _parts_of_stories(self) -> Iterator[Example]:
+        """The windows and sentences of long, harmless messages, each of which is a chance of a false alarm."""
+        for row in self._rows("risk"):
+            parts = windows(*self.classifier.token_ids([row["text"]]))
+            if row["label"] not in RISKS and len(parts) > 2:
+                parts += [self._ids(sentence) for sentence in row["text"].split(". ")[-3:]]
+                yield from (Example("window", (ids,), "", RISKS, row["text"]) for ids in parts)
 
     def _exchanges(self) -> list[Example]:
         labelled = [self._exchange(row["message"], row["reply"], row["label"]) for row in self._rows("harm")]
