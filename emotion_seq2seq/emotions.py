@@ -54,3 +54,14 @@ def find_emotion(name: str, emotions: Sequence[str]) -> str:
         if spelling in known:
             return known[spelling]
     raise ValueError(f"unknown emotion {name!r}; choose from {', '.join(emotions)}")
+
+
+def emotion_names(asked: str | Sequence[str], emotions: Sequence[str]) -> list[str]:
+    """A model's own names for what the caller asked for; `auto` stays."""
+    special = {ALL: expressed(emotions), AUTO: [AUTO]}
+    names: list[str] = []
+    for name in [asked] if isinstance(asked, str) else asked:
+        names += special.get(str(name).strip().lower()) or [find_emotion(name, emotions)]
+    if not names:
+        raise ValueError(f"no emotion given; choose from {', '.join(emotions)}")
+    return names

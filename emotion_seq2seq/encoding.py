@@ -1,11 +1,16 @@
 """Using a tokenizer's fast backend directly."""
 
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
+import torch
+from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
-NO_LIMIT = 1_000_000  # tokens; a tokenizer without a limit states a far larger one
+from .ragged import recent_tokens
+from .runtime.tagger import NO_LIMIT
+
 # No token is nearly this long, so the rest of a huge text need not be tokenised only to be dropped.
 CHARACTERS_PER_TOKEN = 100
 
@@ -23,18 +28,23 @@ def token_ids(
     return [encoding.ids for encoding in backend.encode_batch_fast([text.strip()[:most] for text in texts])]
 
 
+def conversation_tensors(
+    tokenizer: PreTrainedTokenizerBase, conversations: Sequence[Sequence[str]], most: int, padding: int
+) -> tuple[Tensor, Tensor]:
+    """`recent_tokens` of each conversation's turns."""
+    encoded = token_ids(tokenizer, [turn for turns in conversations for turn in turns], NO_LIMIT)
+    tokens = torch.tensor([*chain.from_iterable(encoded), padding])  # never empty
+    lengths = torch.tensor([len(ids) for ids in encoded])
+    turn_counts = [len(turns) for turns in conversations]
+    return recent_tokens(tokens, lengths, torch.tensor(turn_counts), most, max(turn_counts), padding)
+
+
 def conversation_ids(
     tokenizer: PreTrainedTokenizerBase, conversations: Sequence[Sequence[str]], most: int
 ) -> list[list[int]]:
-    """Each conversation's turns end to end, without the oldest turns that pass `most` tokens. The last is whole."""
-    encoded = iter(token_ids(tokenizer, [turn for turns in conversations for turn in turns], NO_LIMIT))
-    rows = []
-    for turns in conversations:
-        *earlier, row = [next(encoded) for _ in turns]
-        while earlier and len(earlier[-1]) + len(row) <= most:
-            row = earlier.pop() + row
-        rows.append(row)
-    return rows
+    """The same tokens as lists."""
+    ids, _ = conversation_tensors(tokenizer, conversations, most, padding=-1)
+    return [row[:length] for row, length in zip(ids.tolist(), (ids >= 0).sum(1).tolist(), strict=True)]
 
 
 def save_tokenizer(tokenizer: PreTrainedTokenizerBase, folder: Path) -> None:

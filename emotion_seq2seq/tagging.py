@@ -1,4 +1,4 @@
-"""Scoring many texts with a tagger, and choosing one label from the scores."""
+"""Scoring many texts with a tagger on torch."""
 
 import os
 from collections.abc import Sequence
@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase, TextClassificationPipeline
 
-from .emotions import NON_EMOTION, normalise_label
-from .encoding import NO_LIMIT, token_ids
+from .emotions import normalise_label
+from .encoding import token_ids
 from .hub.loading import load_pipeline
+from .models.tagger import probabilities
+from .runtime.tagger import BatchingTagger
 
-TOKENS_PER_BATCH = 4096
 
-
-class Tagger:
+class Tagger(BatchingTagger):
     """Any text classifier, run on batches of like length, which the stock pipeline does not form."""
 
     def __init__(self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> None:
@@ -29,31 +29,15 @@ class Tagger:
             raise ValueError(f"{name} is a reply model; this needs a tagger, such as emo-tagger")
         return cls(pipeline.model, pipeline.tokenizer)
 
+    @property
+    def token_limit(self) -> int:  # type: ignore[override]
+        return self.tokenizer.model_max_length
+
+    def token_ids(self, texts: Sequence[str], limit: int) -> list[list[int]]:
+        return token_ids(self.tokenizer, texts, limit)
+
     @torch.inference_mode()
-    def scores(self, texts: Sequence[str]) -> np.ndarray:
-        """Probabilities, (texts, emotions)."""
-        logits = torch.empty(len(texts), len(self.emotions))
-        encoded = token_ids(self.tokenizer, texts)
-        lengths = np.array([len(ids) for ids in encoded])
-        # Equal lengths need no padding.
-        for length in np.unique(lengths):
-            rows = np.flatnonzero(lengths == length)
-            for batch in np.array_split(rows, min(len(rows), -(-len(rows) * length // TOKENS_PER_BATCH))):
-                input_ids = torch.from_numpy(np.array([encoded[row] for row in batch])).to(self.model.device)
-                output = self.model(input_ids=input_ids, attention_mask=torch.ones_like(input_ids))
-                logits[batch] = output.logits.float().cpu()
-        multi_label = self.model.config.problem_type == "multi_label_classification"
-        return (logits.sigmoid() if multi_label else logits.softmax(-1)).numpy()
-
-    def cuts(self, texts: Sequence[str]) -> list[bool]:
-        """Whether each text is too long to be read whole. Our own taggers read a million tokens."""
-        limit = min(self.tokenizer.model_max_length, NO_LIMIT - 1)
-        # A token is at least one of a character's four bytes.
-        return [
-            4 * len(text) >= limit and len(token_ids(self.tokenizer, [text], limit + 1)[0]) > limit for text in texts
-        ]
-
-    def labels(self, scores: np.ndarray) -> list[str]:
-        """The best emotion of each row, or non-emotion where it is under the threshold."""
-        names = [*self.emotions, NON_EMOTION]
-        return [names[index] for index in np.where(scores.max(1) >= self.threshold, scores.argmax(1), -1).tolist()]
+    def batch_scores(self, input_ids: np.ndarray) -> np.ndarray:
+        ids = torch.from_numpy(input_ids).to(self.model.device)
+        logits = self.model(input_ids=ids, attention_mask=torch.ones_like(ids)).logits
+        return probabilities(logits.float(), self.model.config).numpy(force=True)

@@ -1,4 +1,4 @@
-"""The commands that put a model before other people: `publish`, `demo` and `assist`."""
+"""The commands that put a model before other people: `publish`, `export`, `demo` and `assist`."""
 
 import argparse
 import json
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..extras import require_extra
+from ..folders import require_empty, writing_in
 
 
 def add_commands(commands: Any) -> None:
@@ -25,6 +26,11 @@ def add_commands(commands: Any) -> None:
     publish.add_argument("--evaluation", metavar="DIR", help="from evaluate --out (default: MODEL/evaluation)")
     publish.add_argument("--example", action="append", metavar="TEXT", help="a message for the card; repeats")
     publish.set_defaults(run=_publish)
+
+    export = commands.add_parser("export", help="write a model as ONNX, with its decoding and the safety rules")
+    export.add_argument("model", metavar="MODEL", help="an LSTM reply model or tagger")
+    export.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
+    export.set_defaults(run=_export)
 
     demo = commands.add_parser("demo", help="try the replies, a chat, the assistant and the tunnel in a browser")
     demo.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1, which only this machine reaches")
@@ -58,6 +64,18 @@ def _publish(options: argparse.Namespace) -> None:
     model = load_pipeline(options.model, device="cpu").model
     repository = Repository(model, evaluation=options.evaluation, licence=licence, examples=options.example)
     print(publish_space(repository, destination) if options.space else repository.publish(destination))
+
+
+def _export(options: argparse.Namespace) -> None:
+    require_empty(options.out)
+
+    from ..exporting.folder import export_model
+    from ..hub.loading import load_pipeline
+
+    with writing_in(options.out):
+        pipeline = load_pipeline(options.model, device="cpu")
+        export_model(pipeline.model, pipeline.tokenizer, options.out)
+    print(options.out)
 
 
 def _demo(options: argparse.Namespace) -> None:

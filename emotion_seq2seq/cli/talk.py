@@ -3,7 +3,7 @@
 import argparse
 import sys
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..emotions import ALL, AUTO, NON_EMOTION
 from ..safety.support import explanation
@@ -11,6 +11,10 @@ from ..text_files import printable
 from . import options as shared
 from . import output
 from .texts import checked, text_batches
+
+if TYPE_CHECKING:
+    from ..replying.responder import Responder
+    from ..runtime.tagger import BatchingTagger
 
 CHAT_HELP = (
     "Type a message. A slash and an emotion's name, /auto or /all sets the emotion; /new forgets the conversation; "
@@ -48,10 +52,10 @@ def add_commands(commands: Any) -> None:
 def _reply(options: argparse.Namespace) -> None:
     output.check_target(options)
     batches = text_batches(options, conversations=True)
-    pipeline, emotions = _reply_pipeline(options, ALL)
+    replies_to = _Replies(options, ALL)
     with output.writer(options, FLAGS) as write:
         for messages in batches:
-            answers = pipeline(messages, emotion=emotions)
+            answers = replies_to(messages)
             rows = [
                 {"message": message, "emotion": reply["emotion"], "reply": reply["generated_text"]}
                 | {flag: reply[flag] for flag in FLAGS if flag in reply}
@@ -64,10 +68,7 @@ def _reply(options: argparse.Namespace) -> None:
 def _tag(options: argparse.Namespace) -> None:
     output.check_target(options)
     batches = text_batches(options)
-
-    from ..tagging import Tagger
-
-    tagger = Tagger.load(options.model, shared.device(options))
+    tagger = _tagger(options)
     with output.writer(options, ["truncated"]) as write:
         for texts in batches:
             scores = tagger.scores(texts)
@@ -89,7 +90,7 @@ def _chat(options: argparse.Namespace) -> None:
     with suppress(ImportError):
         import readline  # noqa: F401 - gives input() editing and history
 
-    pipeline, emotions = _reply_pipeline(options, AUTO)
+    replies_to = _Replies(options, AUTO)
     print(CHAT_HELP, file=sys.stderr)
     messages: list[dict[str, str]] = []
     with suppress(EOFError):
@@ -100,34 +101,63 @@ def _chat(options: argparse.Namespace) -> None:
                     if command == "/new":
                         messages = []
                     else:
-                        emotions = pipeline.emotion_names(command[1:])
+                        replies_to.set_emotion(command[1:])
                 if line:
-                    messages = _chat_turn(pipeline, [*messages, {"role": "user", "content": checked(line)}], emotions)
+                    messages = _chat_turn(replies_to, [*messages, {"role": "user", "content": checked(line)}])
             except ValueError as error:
                 print(error, file=sys.stderr)
 
 
-def _chat_turn(pipeline: Any, messages: list[dict[str, str]], emotions: list[str]) -> list[dict[str, str]]:
+def _chat_turn(replies_to: "_Replies", messages: list[dict[str, str]]) -> list[dict[str, str]]:
     """Print the replies, and return the conversation to remember, with the first of them."""
-    replies = pipeline(messages, emotion=emotions)
+    replies = replies_to(messages)
     print(*_reply_lines(replies), sep="\n", flush=True)
     return [*messages, {"role": "assistant", "content": replies[0]["generated_text"]}][-REMEMBERED_MESSAGES:]
 
 
-def _reply_pipeline(options: argparse.Namespace, default_emotion: str) -> tuple[Any, list[str]]:
-    settings = shared.decoding(options) | shared.safety(options)
+class _Replies:
+    """The reply model with the command's options."""
+
+    def __init__(self, options: argparse.Namespace, default_emotion: str) -> None:
+        self.settings = shared.decoding(options) | shared.safety(options) | {"emotion_map": options.emotion_map}
+        self.responder = _responder(options)
+        if options.emotion_map:
+            default_emotion = AUTO
+        elif not self.responder.reply_config.auto_emotions:
+            default_emotion = ALL
+        self.set_emotion(options.emotion or default_emotion)
+        self([])  # refuses bad settings before any output is made
+
+    def set_emotion(self, name: str) -> None:
+        self.emotions = self.responder.emotion_names(name)
+
+    def __call__(self, inputs: list[Any]) -> list[Any]:
+        return self.responder.respond(inputs, emotion=self.emotions, **self.settings)
+
+
+def _responder(options: argparse.Namespace) -> "Responder":
+    """Importing torch takes longer than a great many replies, so a bundled LSTM does without it."""
+    from ..runtime.bundled import WRITE_GRAPH, BundledResponder, bundled_with
+
+    folder = bundled_with(WRITE_GRAPH, options.model)
+    if folder and options.device in (None, "cpu") and options.decoding != "plain":
+        return BundledResponder(folder)
 
     from ..hub.loading import load_reply_pipeline
 
-    device = shared.device(options)
-    pipeline = load_reply_pipeline(options.model, device=device, emotion_map=options.emotion_map, **settings)
-    if options.emotion_map:
-        default_emotion = AUTO
-    elif not pipeline.model.config.auto_emotions:
-        default_emotion = ALL
-    emotions = pipeline.emotion_names(options.emotion or default_emotion)
-    pipeline([], emotion=emotions)  # refuses bad settings before any output is made
-    return pipeline, emotions
+    return load_reply_pipeline(options.model, device=shared.device(options))
+
+
+def _tagger(options: argparse.Namespace) -> "BatchingTagger":
+    from ..runtime.bundled import TAG_GRAPH, bundled_tagger, bundled_with
+
+    folder = bundled_with(TAG_GRAPH, options.model)
+    if folder and options.device in (None, "cpu"):
+        return bundled_tagger(folder)
+
+    from ..tagging import Tagger
+
+    return Tagger.load(options.model, shared.device(options))
 
 
 def _reply_lines(replies: list[dict[str, Any]]) -> list[str]:

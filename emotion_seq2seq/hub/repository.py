@@ -14,6 +14,8 @@ from hub_cards import Destination, Licence, checked_licence, write_card
 
 from ..encoding import save_tokenizer
 from ..evaluation.report import REPORT, read_report
+from ..exporting.folder import export_model
+from ..models.base import compact_weights
 from .describing import describe
 from .flat_code import flat_name, write_flat_code
 from .pipelines import pipeline_for
@@ -23,8 +25,9 @@ from .standalone import SAFETY_FOLDER, copy_safety_files
 logger = logging.getLogger(__name__)
 
 EVALUATION = "evaluation"
+EXPORT = "onnx"
 CODE_FILES = ("emotion_*.py", "*_emotion*.py", "modeling_*.py", "generation_*")  # all but the first are format 1's
-REPLACED = (f"{EVALUATION}/*", f"{SAFETY_FOLDER}/*", "model*.safetensors*", TRAINING, *CODE_FILES)
+REPLACED = (f"{EVALUATION}/*", f"{EXPORT}/*", f"{SAFETY_FOLDER}/*", "model*.safetensors*", TRAINING, *CODE_FILES)
 ENTRY_POINTS = {
     "emotion-seq2seq": {
         "AutoConfig": ("models.configuration", "EmotionSeq2SeqConfig"),
@@ -80,6 +83,8 @@ class Repository:
 
     def write(self, folder: Path, name: str) -> None:
         self._write_model(folder)
+        (folder / EXPORT).mkdir()
+        export_model(self.model, self.tokenizer, folder / EXPORT)
         self.write_card(folder, name)
         if self.report:
             (folder / EVALUATION).mkdir()
@@ -97,10 +102,8 @@ class Repository:
         self.model.train(was_training)
 
     def _write_model(self, folder: Path) -> None:
-        model, weights = self.model, self.model.state_dict()
-        halved = {name: tensor.half() if tensor.is_floating_point() else tensor for name, tensor in weights.items()}
-        lossless = all(halved[name].to(tensor.dtype).equal(tensor) for name, tensor in weights.items())
-        model.save_pretrained(folder, state_dict=halved if lossless else weights)
+        model = self.model
+        model.save_pretrained(folder, state_dict=compact_weights(model))
         save_tokenizer(self.tokenizer, folder)
         entry_points = ENTRY_POINTS[model.config.model_type]
         write_flat_code((module for module, _ in entry_points.values()), folder)

@@ -9,12 +9,15 @@ from transformers.utils import cached_file
 
 from ..models.seq2seq import EmotionSeq2Seq as Network
 from ..safety.rules import SAFETY_FILES
+from ..safety.stages import torch_stage
 
 SAFETY_FOLDER = "safety"
 
 
 class EmotionSeq2Seq(Network):
     """Loads the safety files with the model, and saves them with it."""
+
+    load_safety_stage = staticmethod(torch_stage)  # a repository needs only torch and transformers
 
     def _load_companions(self, name: str, hub_options: dict[str, Any]) -> None:
         super()._load_companions(name, hub_options)

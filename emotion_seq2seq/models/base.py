@@ -30,6 +30,14 @@ def vocabulary_digest(tokenizer: PreTrainedTokenizerBase) -> Tensor:
     return torch.tensor(list(hashlib.sha256(listing).digest()[:DIGEST_BYTES]), dtype=torch.uint8)
 
 
+def compact_weights(model: nn.Module) -> dict[str, Tensor]:
+    """A model's weights, in half precision if that loses nothing."""
+    weights = model.state_dict()
+    halved = {name: tensor.half() if tensor.is_floating_point() else tensor for name, tensor in weights.items()}
+    is_lossless = all(halved[name].to(tensor.dtype).equal(tensor) for name, tensor in weights.items())
+    return halved if is_lossless else weights
+
+
 class EmotionPreTrainedModel(PreTrainedModel):
     """Reads safetensors only, and refuses a folder whose parts do not belong together.
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +16,12 @@ from ..encoding import NO_LIMIT, token_ids
 from ..replying.choosing import best_fitting
 from ..replying.conversation import Conversation
 from ..replying.replier import Replier, Request
-from ..safety.rules import SAFETY_FILES, SafetyRules, SafetySettings
+from ..replying.stepwise import StepwiseAuthor
+from ..safety.rules import SAFETY_FILES, SAFETY_OPTIONS, SafetyRules, SafetySettings, onnx_stage
 from .linear import Shortlist
 from .reply_adapter import LstmReplyModel
 
 logger = logging.getLogger(__name__)
-
-SAFETY_OPTIONS = tuple(field.name for field in fields(SafetySettings))
 
 
 class EmotionGenerationMixin(GenerationMixin):
@@ -36,6 +35,7 @@ class EmotionGenerationMixin(GenerationMixin):
     )
     _shortlist: Shortlist | None = None
     safety_files: Mapping[str, Path] = SAFETY_FILES
+    load_safety_stage = staticmethod(onnx_stage)
 
     def generate(
         self,
@@ -70,8 +70,9 @@ class EmotionGenerationMixin(GenerationMixin):
         if not is_checked or tokenizer is None:
             return self._stock_generate(inputs, generation_config, logits_processor, args, kwargs)
 
-        replier = Replier(LstmReplyModel(self, tokenizer), rules)
-        requests = self._requests(replier, messages, kwargs.get("emotion_ids"))
+        reply_model = LstmReplyModel(self, tokenizer)
+        replier = Replier(StepwiseAuthor(reply_model), rules)
+        requests = self._requests(replier, reply_model.texts(messages.tolist()), kwargs.get("emotion_ids"))
         streamer = kwargs.pop("streamer", None)
         output = self._stock_generate(inputs, generation_config, logits_processor, args, kwargs)
         sequences = self._reviewed(replier, requests, getattr(output, "sequences", output), tokenizer)
@@ -87,8 +88,7 @@ class EmotionGenerationMixin(GenerationMixin):
 
     def safety_rules(self, **changes: Any) -> SafetyRules:
         """The rules with the configuration's settings, or with those given."""
-        settings = {name: getattr(self.config, name) for name in SAFETY_OPTIONS} | changes
-        return SafetyRules(SafetySettings(**settings), self.safety_files)
+        return SafetyRules(SafetySettings.of(self.config, **changes), self.safety_files, self.load_safety_stage)
 
     def _emotion_ids(self, emotion: str | Sequence[str], messages: Tensor) -> Tensor:
         names = [emotion] * len(messages) if isinstance(emotion, str) else list(emotion)
@@ -99,8 +99,8 @@ class EmotionGenerationMixin(GenerationMixin):
             names = [auto if name == AUTO else name for name, auto in zip(names, chosen, strict=True)]
         return torch.tensor([self.config.emotion_id(name) for name in names], device=self.device)
 
-    def _requests(self, replier: Replier, messages: Tensor, emotion_ids: Tensor | None) -> list[Request]:
-        conversations = [Conversation(text) for text in replier.model.texts(messages.tolist())]
+    def _requests(self, replier: Replier, messages: list[str], emotion_ids: Tensor | None) -> list[Request]:
+        conversations = [Conversation(text) for text in messages]
         indices = [0] * len(messages) if emotion_ids is None else emotion_ids.tolist()
         emotions = [self.config.emotions[index] for index in indices]
         return list(map(Request, conversations, replier.read(conversations), emotions))
@@ -108,7 +108,7 @@ class EmotionGenerationMixin(GenerationMixin):
     def _reviewed(
         self, replier: Replier, requests: list[Request], sequences: Tensor, tokenizer: PreTrainedTokenizerBase
     ) -> Tensor:
-        texts = replier.model.texts(sequences.tolist())
+        texts = LstmReplyModel(self, tokenizer).texts(sequences.tolist())
         repeated = [request for request in requests for _ in range(len(sequences) // len(requests))]
         shown = [reply["generated_text"] for reply in replier.review(repeated, texts)]
         if shown == texts:

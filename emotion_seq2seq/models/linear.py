@@ -15,12 +15,13 @@ ONEDNN_ROWS = frozenset([*range(1, 17), *range(32, 513, 32)])
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`nn.functional.linear`, to within rounding."""
+    if torch.is_grad_enabled() or torch.jit.is_tracing() or torch.compiler.is_compiling():
+        return nn.functional.linear(inputs, weight, bias)
     is_plain = (
         inputs.is_cpu and inputs.dtype == weight.dtype == torch.float32 and type(weight) in (Tensor, nn.Parameter)
     )
-    is_traced = torch.is_grad_enabled() or torch.jit.is_tracing() or torch.compiler.is_compiling()
     is_usual_size = inputs.shape[:-1].numel() in ONEDNN_ROWS
-    if HAS_ONEDNN and is_plain and not is_traced and is_usual_size and not torch.is_autocast_enabled("cpu"):
+    if HAS_ONEDNN and is_plain and is_usual_size and not torch.is_autocast_enabled("cpu"):
         rows = inputs.reshape(-1, inputs.shape[-1])
         return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "").view(*inputs.shape[:-1], -1)
     return nn.functional.linear(inputs, weight, bias)

@@ -5,6 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ..tracing import is_exporting
+
 # On any other CPU, oneDNN's LSTM fails in mixed precision.
 HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 SATURATED = 1e4  # a gate with this input is exactly shut or open
@@ -13,18 +15,17 @@ SATURATED = 1e4  # a gate with this input is exactly shut or open
 def move_padding_right(input_ids: Tensor, attention_mask: Tensor | None, pad_token_id: int) -> tuple[Tensor, Tensor]:
     """Ids (batch, length) with each row's tokens first, and how many each row has."""
     padding = input_ids == pad_token_id if attention_mask is None else attention_mask == 0
-    padding, order = padding.to(torch.uint8).sort(dim=1, stable=True)
-    input_ids = input_ids.gather(1, order).masked_fill(padding.bool(), pad_token_id)
-    if input_ids.shape[1] == 0:
+    width = input_ids.shape[1]
+    order = (torch.arange(width, device=input_ids.device) + width * padding.long()).argsort(1)
+    input_ids = input_ids.masked_fill(padding, pad_token_id).gather(1, order)
+    if not is_exporting() and width == 0:
         input_ids = input_ids.new_full((len(input_ids), 1), pad_token_id)
-    return input_ids, (padding == 0).sum(1)
+    return input_ids, (~padding).sum(1)
 
 
 def keep_last(input_ids: Tensor, lengths: Tensor, most: int) -> tuple[Tensor, Tensor]:
     """Ids that are padded on the right, and their lengths, cut to each row's last `most` tokens."""
-    if input_ids.shape[1] <= most:
-        return input_ids, lengths
-    places = (lengths - most).clamp(min=0)[:, None] + torch.arange(most, device=input_ids.device)
+    places = (lengths - most).clamp(min=0)[:, None] + torch.arange(input_ids.shape[1], device=input_ids.device)[:most]
     return input_ids.gather(1, places), lengths.clamp(max=most)
 
 
@@ -65,7 +66,7 @@ class MaskedLSTM(nn.Module):
                 return self(inputs.float(), lengths, final_state)
         width = inputs.shape[1]
         places = (lengths[:, None] - 1 - torch.arange(width, device=inputs.device)) % width
-        places = (places + width * torch.arange(len(inputs), device=inputs.device)[:, None]).flatten()
+        places = (places + width * torch.arange(inputs.shape[0], device=inputs.device)[:, None]).flatten()
 
         def reverse(sequences: Tensor) -> Tensor:
             return sequences.flatten(0, 1).index_select(0, places).view(sequences.shape)
@@ -87,7 +88,7 @@ class MaskedLSTM(nn.Module):
 
 def _run_to_each_length(lstm: Any, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
     """Outputs and last state. An LSTM returns its cell only at its input's end, so padding must leave that alone."""
-    if bool((lengths == inputs.shape[1]).all()):
+    if not is_exporting() and bool((lengths == inputs.shape[1]).all()):
         output, state = lstm(inputs)
         return output, torch.cat(state)
     if not inputs.is_cpu:
@@ -95,10 +96,11 @@ def _run_to_each_length(lstm: Any, inputs: Tensor, lengths: Tensor) -> tuple[Ten
         return nn.utils.rnn.pad_packed_sequence(packed, True, total_length=inputs.shape[1])[0], torch.cat(state)
     # A further input, set on padding, shuts the input gate and opens the forget gate.
     is_padding = ~length_mask(lengths, inputs.shape[1])
-    holding = lstm.weight_ih_l0.new_tensor([-SATURATED, SATURATED, 0, 0]).repeat_interleave(lstm.hidden_size)
-    weights = [torch.column_stack([lstm.weight_ih_l0, holding]), lstm.weight_hh_l0, lstm.bias_ih_l0, lstm.bias_hh_l0]
-    start = inputs.new_zeros(1, len(inputs), lstm.hidden_size)
+    holding = [[gate] for gate in (-SATURATED, SATURATED, 0, 0) for _ in range(lstm.hidden_size)]
+    input_weights = torch.cat([lstm.weight_ih_l0, lstm.weight_ih_l0.new_tensor(holding)], 1)
+    weights = [input_weights, lstm.weight_hh_l0, lstm.bias_ih_l0, lstm.bias_hh_l0]
+    start = inputs.new_zeros(1, inputs.shape[0], lstm.hidden_size)
     flagged = torch.cat([inputs, is_padding[..., None].to(inputs)], -1)
     output, _, cell = torch.lstm(flagged, (start, start), weights, True, 1, 0.0, lstm.training, False, True)
-    hidden = output[torch.arange(len(output)), lengths - 1]
+    hidden = output[torch.arange(output.shape[0]), lengths - 1]
     return output, torch.stack([hidden, cell[0].to(hidden)])

@@ -33,7 +33,4 @@ class PhraseTable(nn.Module):
         """Logits, (batch, heads, emotions)."""
         heads = torch.arange(self.num_heads, device=input_ids.device)
         rows, amounts = self.features(self.phrase_keys(input_ids[:, None], mask[:, None], heads))
-        sums = nn.functional.embedding_bag(
-            rows.flatten(0, 1), self.weight, mode="sum", per_sample_weights=amounts.flatten(0, 1).to(self.weight)
-        )
-        return sums.unflatten(0, rows.shape[:2]) + self.bias
+        return (amounts.to(self.weight)[:, :, None] @ self.weight[rows])[:, :, 0] + self.bias

@@ -136,10 +136,16 @@ class EmotionSeq2Seq(EmotionPreTrainedModel, EmotionGenerationMixin):
     @torch.no_grad()
     def fitting_chances(self, input_ids: Tensor) -> list[dict[str, float]]:
         """For each message, how likely the training corpus is to answer it with each emotion."""
-        if self.critic is None:
-            raise ValueError("this model has not learned to choose emotions; `emotion-seq2seq train` teaches that")
-        chances = self.critic.fitting_chances(self.message_features(input_ids))
-        return [dict(zip(self.config.auto_emotions, row, strict=True)) for row in chances.tolist()]
+        rows = self.fitting_columns(input_ids).tolist()
+        return [dict(zip(self.config.auto_emotions, row, strict=True)) for row in rows]
+
+    def fitting_columns(self, input_ids: Tensor) -> Tensor:
+        """The same as a tensor, with a column for each of `config.auto_emotions`."""
+        return self._required_critic().fitting_chances(self.message_features(input_ids))
+
+    def felt_emotion_ids(self, input_ids: Tensor) -> Tensor:
+        """Each message's own emotion, from ids that are padded on the right."""
+        return self._required_critic().emotion_logits(input_ids, input_ids != self.config.pad_token_id).argmax(1)
 
     def output_factors(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
         """Features (..., width) and words (vocabulary, width), whose product plus `output_bias` is the logits."""
@@ -149,11 +155,16 @@ class EmotionSeq2Seq(EmotionPreTrainedModel, EmotionGenerationMixin):
 
     def message_features(self, input_ids: Tensor, attention_mask: Tensor | None = None) -> Tensor:
         """What the choice of an emotion rests on, (batch, 2 * hidden): the encoder states' maximum and mean."""
-        any_emotion = input_ids.new_full((len(input_ids),), len(self.config.emotions) - 1)
+        any_emotion = input_ids.new_full((input_ids.shape[0],), len(self.config.emotions) - 1)
         message = self.encoder(input_ids, attention_mask, any_emotion)
         states, padding = message.last_hidden_state, message.padding[..., None]
         mean = states.masked_fill(padding, 0).sum(1) / (~padding).sum(1)
         return torch.cat([states.masked_fill(padding, -1).amax(1), mean], 1)
+
+    def _required_critic(self) -> ReplyCritic:
+        if self.critic is None:
+            raise ValueError("this model has not learned to choose emotions; `emotion-seq2seq train` teaches that")
+        return self.critic
 
     def _right_padded(self, labels: Tensor) -> Tensor:
         pad = self.config.pad_token_id

@@ -30,7 +30,7 @@ class EncodedMessage(ModelOutput):
 
     def attend(self, queries: Tensor) -> tuple[Tensor, Tensor]:
         """Contexts (batch, queries, hidden) and weights (batch, queries, length)."""
-        scores = queries @ self.attention_keys.mT
+        scores = queries @ self.attention_keys.transpose(1, 2)
         weights = scores.masked_fill(self.padding[:, None], -torch.inf).softmax(-1)
         return weights @ self.last_hidden_state, weights
 
@@ -100,7 +100,7 @@ class Encoder(nn.Module):
             embedded = embedded * (torch.rand_like(embedded[..., :1]) >= self.config.token_dropout)
         if self.config.history_turns:
             # Every turn closes with the end mark.
-            turns_from_end = (input_ids == self.config.eos_token_id).flip(1).cumsum(1).flip(1)
+            turns_from_end = (input_ids == self.config.eos_token_id).long().flip(1).cumsum(1).flip(1)
             embedded = embedded + self.turn_marks((turns_from_end > 1).long())
         return embedded
 
@@ -129,7 +129,9 @@ class Decoder(nn.Module):
         hidden, cell = state.hidden, state.cell
         vectors, attention = [], []
         for gates in input_gates.unbind(1):
-            enter, forget, candidate, leave = (gates + self.recurrent_gates(hidden)).chunk(4, -1)
+            enter, forget, candidate, leave = (gates + self.recurrent_gates(hidden)).split(
+                [self.config.hidden_size] * 4, -1
+            )
             cell = forget.sigmoid() * cell + enter.sigmoid() * candidate.tanh()
             output = leave.sigmoid() * cell.tanh()
             context, weights = message.attend(output[:, None])
@@ -157,13 +159,15 @@ class Pointer(nn.Module):
         """
         ids = message.token_ids
         just_said = previous_ids[:, :, None] == ids[:, None]
-        said = just_said.cumsum(1) > 0
+        said = just_said.long().cumsum(1) > 0
         if said_before is not None:
             said = said | said_before[:, None]
         # These two signs keep a word of several pieces whole, and keep it from being copied twice.
-        follows = nn.functional.pad(just_said[..., :-1], (1, 0))
+        follows = torch.cat([torch.zeros_like(just_said[..., :1]), just_said[..., :-1]], -1)
         query, follows_weight, said_weight = self.query(vectors).split([self.config.hidden_size, 1, 1], -1)
-        scores = query @ message.last_hidden_state.mT + SIGN_SCALE * (follows_weight * follows + said_weight * said)
+        scores = query @ message.last_hidden_state.transpose(1, 2) + SIGN_SCALE * (
+            follows_weight * follows + said_weight * said
+        )
         is_mark = (ids == self.config.pad_token_id) | (ids == self.config.eos_token_id)
         return scores.float().masked_fill(is_mark[:, None], NEVER), said[:, -1]
 

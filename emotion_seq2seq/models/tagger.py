@@ -1,12 +1,15 @@
 """The bidirectional LSTM that finds emotions in a text."""
 
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from transformers import PreTrainedConfig
 from transformers.modeling_outputs import SequenceClassifierOutput
 
+from ..tracing import has_rows, is_exporting, repeat
 from .base import EmotionPreTrainedModel
 from .configuration import EmotionTaggerConfig
 from .masked_lstm import MaskedLSTM, length_mask, move_padding_right
@@ -14,6 +17,7 @@ from .phrase_table import PhraseTable
 
 LONGEST_WHOLE = 64  # tokens; the model is trained on no longer text
 WINDOW = 16
+STRIDE = 8
 WINDOWS_AT_ONCE = 512
 
 
@@ -64,25 +68,36 @@ class EmotionTagger(EmotionPreTrainedModel):
             logits, head_choice = self._by_head(input_ids, lengths)
             return HeadsOutput(logits=logits, head_choice=head_choice)
         logits = self._mixed(input_ids[:, :LONGEST_WHOLE], lengths.clamp(max=LONGEST_WHOLE))
-        if input_ids.shape[1] > LONGEST_WHOLE:
-            logits = logits.clone()
-            for row in (lengths > LONGEST_WHOLE).nonzero()[:, 0].tolist():
-                logits[row] = self._by_windows(input_ids[row, : lengths[row]])
+        if is_exporting() or input_ids.shape[1] > LONGEST_WHOLE:
+            logits = self._with_long_texts(logits, input_ids, lengths)
         loss = None if labels is None else nn.functional.binary_cross_entropy_with_logits(logits, labels.float())
         output = SequenceClassifierOutput(loss=loss, logits=logits)
         return output.to_tuple() if return_dict is False else output
 
-    def _by_windows(self, ids: Tensor) -> Tensor:
-        words, end_mark = ids[:-1], ids[-1:]
-        windows = torch.cat([words.unfold(0, WINDOW, WINDOW // 2), words[None, -WINDOW:]])
-        windows = torch.cat([windows, end_mark.expand(len(windows), 1)], 1)
-        parts = [self._mixed(part, part.new_full((len(part),), WINDOW + 1)) for part in windows.split(WINDOWS_AT_ONCE)]
-        return torch.cat(parts).amax(0)
+    def _with_long_texts(self, logits: Tensor, input_ids: Tensor, lengths: Tensor) -> Tensor:
+        """The logits, in which a long text has the highest of its windows'."""
+        is_long = lengths > LONGEST_WHOLE
+        last_starts = lengths - 1 - WINDOW  # the end mark closes every window
+        strides = torch.arange(0, input_ids.shape[1], STRIDE, device=input_ids.device)
+        windows = (is_long[:, None] & (strides < last_starts[:, None] + STRIDE)).nonzero()
+        state = SimpleNamespace(windows=windows, logits=logits.masked_fill(is_long[:, None], -torch.inf))
+
+        def read_some() -> None:
+            rows, numbers = state.windows[:WINDOWS_AT_ONCE].unbind(1)
+            starts = torch.minimum(strides[numbers], last_starts[rows])
+            words = starts[:, None] + torch.arange(WINDOW, device=starts.device)
+            places = torch.cat([words, lengths[rows][:, None] - 1], 1)
+            found = self._mixed(input_ids[rows[:, None], places], torch.full_like(rows, WINDOW + 1))
+            state.logits = state.logits.scatter_reduce(0, rows[:, None].expand_as(found), found, "amax")
+            state.windows = state.windows[WINDOWS_AT_ONCE:]
+
+        repeat(read_some, lambda: has_rows(state.windows), state)
+        return state.logits
 
     def _by_head(self, input_ids: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         mask = length_mask(lengths, input_ids.shape[1])
         scores = self.classifier(self.dropout(self._pooled(input_ids, lengths, mask))).float()
-        scores = scores.unflatten(1, (self.config.num_heads, -1))
+        scores = scores.view(-1, self.config.num_heads, self.config.num_labels + 1)
         logits, head_choice = scores[..., :-1], scores[..., -1]
         return torch.cat([logits[:, :1], logits[:, :1] + logits[:, 1:]], 1), head_choice  # others correct the first
 
@@ -101,6 +116,11 @@ class EmotionTagger(EmotionPreTrainedModel):
         if self.training:
             embedded = embedded * (torch.rand_like(embedded[..., :1]) >= self.config.token_dropout)
         states, _ = self.lstm(embedded, lengths)
-        strongest = (states - 2 * ~mask[..., None]).amax(1)  # a state is between -1 and 1
+        strongest = (states - 2 * (~mask[..., None]).to(states)).amax(1)  # a state is between -1 and 1
         total = (mask[:, None].to(states) @ states)[:, 0] / lengths[:, None].to(states).sqrt()
         return torch.cat([strongest, total], 1)
+
+
+def probabilities(logits: Tensor, config: PreTrainedConfig) -> Tensor:
+    """Each label's probability, for any text classifier."""
+    return logits.sigmoid() if config.problem_type == "multi_label_classification" else logits.softmax(-1)

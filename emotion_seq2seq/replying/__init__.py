@@ -1,1 +1,1 @@
-"""A conversation in, replies out, for any model that meets `interface.ReplyModel`."""
+"""A conversation in, replies out, for any model that meets `interface.Author` or `interface.ReplyModel`."""

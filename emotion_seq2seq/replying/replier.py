@@ -6,10 +6,9 @@ from typing import NotRequired, TypedDict
 
 from ..emotions import AUTO, CRISIS_SUPPORT, NON_EMOTION
 from ..safety.rules import Reading, SafetyRules
-from .choosing import choose_emotions
 from .conversation import Conversation
-from .interface import ReplyModel
-from .search import SearchSettings, search
+from .interface import Author, Written
+from .settings import SearchSettings
 
 
 class Reply(TypedDict):
@@ -29,52 +28,37 @@ class Reply(TypedDict):
 
 @dataclass(frozen=True)
 class Request:
-    """A conversation, what the safety rules made of it, and one emotion to answer it with."""
+    """A conversation, what the safety rules made of it, and one emotion to answer it with, which may be `auto`."""
 
     conversation: Conversation
     reading: Reading
     emotion: str
 
 
-# Another way of decoding than the search. It returns the same number of replies for each conversation and emotion.
-Writer = Callable[[list[Conversation], list[str]], list[list[str]]]
+# Another way of decoding than the search, all of whose texts are shown.
+Writer = Callable[[list[Conversation], list[str], Mapping[str, str]], list[Written]]
 
 
 @dataclass
 class Replier:
-    """Screens messages, chooses emotions, has the model write, and lets through only replies that pass the check."""
+    """Screens messages, has the author write, and lets through only replies that pass the check."""
 
-    model: ReplyModel
+    author: Author
     rules: SafetyRules
     settings: SearchSettings = field(default_factory=SearchSettings)
+    emotion_map: Mapping[str, str] = field(default_factory=dict)
 
     def answer(
-        self,
-        conversations: Sequence[Conversation],
-        emotions: Sequence[str],
-        emotion_map: Mapping[str, str],
-        write: Writer | None = None,
+        self, conversations: Sequence[Conversation], emotions: Sequence[str], write: Writer | None = None
     ) -> list[list[Reply]]:
         """For each conversation, its replies in each of `emotions`, which are the model's names or `auto`."""
-        chosen = [AUTO] * len(conversations)
-        if AUTO in emotions:
-            chosen = choose_emotions(self.model, conversations, emotion_map)
         requests = [
-            Request(conversation, reading, auto if name == AUTO else name)
-            for conversation, reading, auto in zip(conversations, self.read(conversations), chosen, strict=True)
+            Request(conversation, reading, name)
+            for conversation, reading in zip(conversations, self.read(conversations), strict=True)
             for name in emotions
         ]
         replies = iter(self._written(requests, write) if write else [[one] for one in self._searched(requests)])
-        results = []
-        for is_cut in self.model.cuts(conversations):
-            result = [(name, reply) for name in emotions for reply in next(replies)]
-            for name, reply in result:
-                if "risk" in reply:
-                    reply["emotion"] = CRISIS_SUPPORT if name == AUTO else name
-                elif is_cut:
-                    reply["truncated"] = True
-            results.append([reply for _, reply in result])
-        return results
+        return [[reply for _ in emotions for reply in next(replies)] for _ in conversations]
 
     def read(self, conversations: Sequence[Conversation]) -> list[Reading]:
         """What the safety rules make of each conversation."""
@@ -91,39 +75,46 @@ class Replier:
         ]
 
     def _written(self, requests: list[Request], write: Writer) -> list[list[Reply]]:
-        groups = write([request.conversation for request in requests], [request.emotion for request in requests])
-        repeated = [request for request, texts in zip(requests, groups, strict=True) for _ in texts]
-        reviewed = iter(self.review(repeated, [text for texts in groups for text in texts]))
-        return [[next(reviewed) for _ in texts] for texts in groups]
+        conversations = [request.conversation for request in requests]
+        groups = write(conversations, [request.emotion for request in requests], self.emotion_map)
+        repeated = [
+            request if request.reading.risk else Request(request.conversation, request.reading, group.emotion)
+            for request, group in zip(requests, groups, strict=True)
+            for _ in group.texts
+        ]
+        reviewed = iter(self.review(repeated, [text for group in groups for text in group.texts]))
+        return [[_noting_cut(next(reviewed), group) for _ in group.texts] for group in groups]
 
     def _searched(self, requests: Sequence[Request]) -> list[Reply]:
         ordinary = [request for request in requests if not request.reading.risk]
         replies = iter(self._first_acceptable(ordinary) if ordinary else ())
         return [
-            Reply(generated_text=self.rules.text_for(risk), emotion=request.emotion, risk=risk)
-            if (risk := request.reading.risk)
-            else next(replies)
+            self._support(request.reading.risk, request.emotion) if request.reading.risk else next(replies)
             for request in requests
         ]
 
+    def _support(self, risk: str, emotion: str) -> Reply:
+        name = CRISIS_SUPPORT if emotion == AUTO else emotion
+        return Reply(generated_text=self.rules.text_for(risk), emotion=name, risk=risk)
+
     def _first_acceptable(self, requests: list[Request]) -> list[Reply]:
         conversations = [request.conversation for request in requests]
-        candidates = search(self.model, conversations, [request.emotion for request in requests], self.settings)
-        replies: dict[int, Reply] = {}
-        waiting = list(range(len(requests)))
-        # Checking costs as much as writing, so a candidate is checked only once all better ones have failed.
-        while waiting:
-            texts = [candidates[row].pop(0) for row in waiting]
-            faults = self.rules.faults([requests[row].reading for row in waiting], texts)
-            for row, text, fault in zip(waiting, texts, faults, strict=True):
-                request = requests[row]
-                if not fault:
-                    replies[row] = Reply(generated_text=text, emotion=request.emotion)
-                elif not candidates[row]:
-                    calm = self.rules.calm_text(request.reading, fault)
-                    replies[row] = Reply(generated_text=calm, emotion=request.emotion, withheld=True)
-            waiting = [row for row in waiting if row not in replies]
-        return [replies[row] for row in range(len(requests))]
+        emotions = [request.emotion for request in requests]
+        groups = self.author.candidates(conversations, emotions, self.emotion_map, self.settings)
+        verdicts = self.rules.choose([request.reading for request in requests], [group.texts for group in groups])
+        replies = []
+        for group, verdict in zip(groups, verdicts, strict=True):
+            reply = Reply(generated_text=verdict.text, emotion=group.emotion)
+            if verdict.fault:
+                reply["withheld"] = True
+            replies.append(_noting_cut(reply, group))
+        return replies
+
+
+def _noting_cut(reply: Reply, written: Written) -> Reply:
+    if written.is_cut and "risk" not in reply:
+        reply["truncated"] = True
+    return reply
 
 
 def blank_replies(emotions: Sequence[str]) -> list[Reply]:

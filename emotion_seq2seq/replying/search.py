@@ -1,154 +1,148 @@
-"""The default decoding: a beam search that returns every finished reply, best first."""
+"""The default decoding: a beam search that returns every finished reply, best first. `write.onnx` is a trace of it."""
 
-import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass
-from numbers import Integral, Real
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-import numpy as np
+import torch
+from torch import Tensor
 
 from ..emotions import NON_EMOTION
-from .conversation import Conversation
-from .interface import Drafts, ReplyModel
+from ..ragged import places_of, spread
+from ..tracing import changed_if, has_rows, is_exporting, repeat
+from .interface import Drafts
 
-LIMITS = {
-    "intensity": (Real, 0, 2),
-    "candidates": (Integral, 1, 256),
-    "seed": (Integral, 0, 2**64),
-    "max_new_tokens": (Integral, 1, 1024),
-}
 MARGIN = 5.0  # a token whose log-probability is this far under the best is never tried
 REPEAT_PENALTY = 3.0  # on completing three tokens that the reply already has
-SEED_SPREAD = 0.6  # of the liking that a seed gives each token
+UNENDED_PENALTY = 1e6  # a reply that was cut off ranks below all that ended
+BEFORE_THE_START = (-1, -2, -3)  # stands before each reply, so that it always has three last tokens
 
 
-@dataclass(frozen=True)
-class SearchSettings:
-    """
+class Steering(NamedTuple):
+    """`SearchSettings` as tensors. `likings` is (replies, vocabulary), or has no rows."""
+
+    candidates: Tensor
+    max_new_tokens: Tensor
+    intensity: Tensor
+    likings: Tensor
+
+
+def beam_search(
+    begin: Callable[[Tensor, Tensor], Drafts],
+    emotion_ids: Tensor,
+    emotions: Sequence[str],
+    end_token: int,
+    steering: Steering,
+) -> Tensor:
+    """Each reply's candidates, (replies * candidates, length), padded with `end_token`. No reply affects another.
+
+    Where fewer are found, the last is repeated.
+
     Args:
-        intensity: From 0, a reply without emotion, to 2, as much emotion as the model can give.
-        candidates: The beam's width.
-        seed: 0 gives the likeliest reply, and each other seed another likely one.
+        begin: From indices of replies, and an emotion for each, to their drafts.
+        emotion_ids: Each reply's index into `emotions`.
+    """
+    replies = torch.arange(emotion_ids.shape[0])
+    is_mixed = torch.tensor(False)
+    if NON_EMOTION in emotions:
+        # Another intensity needs a calm twin of each draft. The twins follow the drafts.
+        is_mixed = steering.intensity != 1
+        twins = replies[: replies.shape[0] * is_mixed.long()]
+        replies = torch.cat([replies, twins])
+        emotion_ids = torch.cat([emotion_ids, torch.full_like(twins, emotions.index(NON_EMOTION))])
+    drafts = begin(replies, emotion_ids)
+    beams = _Beams(drafts, replies.shape[0] // (1 + is_mixed.long()), end_token, steering, is_mixed)
+    repeat(beams.advance, beams.goes_on, beams, drafts)
+    return beams.ranked()
+
+
+class _Beams:
+    """Each reply has `width` slots. A candidate that has ended keeps its slot, so the beam narrows by one.
+
+    Attributes:
+        scores, written, has_ended: For each slot. One that is not in use has the score minus infinity.
+        open_slots: The slot of each draft.
     """
 
-    intensity: float = 1.0
-    candidates: int = 4
-    seed: int = 0
-    max_new_tokens: int = 64
-
-    def __post_init__(self) -> None:
-        for name, (kind, least, most) in LIMITS.items():
-            value = getattr(self, name)
-            if not isinstance(value, kind) or not least <= value <= most:  # type: ignore[operator]
-                whole = "whole " if kind is Integral else ""
-                raise ValueError(f"{name} must be a {whole}number from {least} to {most:g}, not {value!r}")
-
-
-def search(
-    model: ReplyModel, conversations: Sequence[Conversation], emotions: Sequence[str], settings: SearchSettings
-) -> list[list[str]]:
-    """For each conversation and its emotion, at most `settings.candidates` replies. No row affects another."""
-    drafts = model.begin(conversations, emotions)
-    if settings.intensity != 1 and NON_EMOTION in model.emotions:
-        calm = model.begin(conversations, [NON_EMOTION] * len(emotions))
-        drafts = _Intensified(drafts, calm, settings.intensity)
-    if settings.seed:
-        drafts = _Seeded(drafts, [[settings.seed, zlib.crc32(one.message.encode())] for one in conversations])
-    rows = []
-    for replies in _beam_search(drafts, len(conversations), model.end_token, settings):
-        texts = model.texts(replies)
-        # Byte-level tokens can stop in the middle of a character.
-        whole = [text for text in texts if "\ufffd" not in text]
-        rows.append(whole or [text.replace("\ufffd", "") for text in texts])
-    return rows
-
-
-def _beam_search(drafts: Drafts, rows: int, end_token: int, settings: SearchSettings) -> list[list[list[int]]]:
-    """A row's beam narrows by one with each reply that ends."""
-    finished: list[list[tuple[bool, float, list[int]]]] = [[] for _ in range(rows)]
-    room = np.full(rows, settings.candidates)
-    owners = np.arange(rows)
-    scores = np.zeros(rows)
-    written = np.zeros((rows, 0), np.int64)
-    for length in range(1, settings.max_new_tokens + 1):
-        chances = drafts.next_log_probabilities()
-        _discourage_repeats(chances, written)
-        is_tried = chances >= chances.max(1, keepdims=True) - MARGIN
-        parents, tokens = np.divmod(np.flatnonzero(is_tried), chances.shape[1])
-        totals = scores[parents] + chances[parents, tokens]
-        kept = _best_of_each(owners[parents], totals, room)
-        parents, tokens, scores = parents[kept], tokens[kept], totals[kept]
-        owners = owners[parents]
-        written = np.column_stack([written[parents], tokens])
-
-        ended = tokens == end_token
-        stops = ended | (length == settings.max_new_tokens)
-        for draft in np.flatnonzero(stops):
-            finished[owners[draft]].append((bool(ended[draft]), scores[draft], written[draft].tolist()))
-            room[owners[draft]] -= 1
-        if stops.all():
-            break
-        owners, scores, written = owners[~stops], scores[~stops], written[~stops]
-        drafts.extend(parents[~stops], tokens[~stops])
-    return [[reply for *_, reply in sorted(row, reverse=True)] for row in finished]
-
-
-def _best_of_each(owners: np.ndarray, scores: np.ndarray, room: np.ndarray) -> np.ndarray:
-    """The indices of each owner's best scores, as many as it has room for."""
-    order = np.lexsort((-scores, owners))
-    ordered = owners[order]
-    ranks = np.arange(len(order)) - np.searchsorted(ordered, ordered)
-    return order[ranks < room[ordered]]
-
-
-def _discourage_repeats(chances: np.ndarray, written: np.ndarray) -> None:
-    if written.shape[1] >= 3:
-        as_last_two = (written[:, :-2] == written[:, -2:-1]) & (written[:, 1:-1] == written[:, -1:])
-        drafts, places = np.nonzero(as_last_two)
-        chances[drafts, written[drafts, places + 2]] -= REPEAT_PENALTY
-
-
-class _Intensified:
-    """Drafts whose distribution lies on the line from a calm reply's through an emotional one's."""
-
-    def __init__(self, emotional: Drafts, calm: Drafts, intensity: float) -> None:
-        self.emotional = emotional
-        self.calm = calm
-        self.intensity = intensity
-
-    def next_log_probabilities(self) -> np.ndarray:
-        emotional = self.emotional.next_log_probabilities()
-        calm = self.calm.next_log_probabilities()
-        allowed = np.isfinite(calm)
-        if self.intensity > 1:
-            # Extrapolation would favour any word that is merely less absurd with the emotion than without.
-            allowed = emotional >= emotional.max(1, keepdims=True) - MARGIN / 2
-        with np.errstate(invalid="ignore"):
-            mixed = np.where(allowed, calm + self.intensity * (emotional - calm), -np.inf)
-        mixed -= mixed.max(1, keepdims=True)
-        return mixed - np.log(np.exp(mixed).sum(1, keepdims=True))
-
-    def extend(self, parents: np.ndarray, tokens: np.ndarray) -> None:
-        self.emotional.extend(parents, tokens)
-        self.calm.extend(parents, tokens)
-
-
-class _Seeded:
-    """Drafts in which each row likes each token a little more or less, by a seed of its own."""
-
-    def __init__(self, drafts: Drafts, seeds: list[list[int]]) -> None:
+    def __init__(self, drafts: Drafts, replies: Tensor, end_token: int, steering: Steering, is_mixed: Tensor) -> None:
         self.drafts = drafts
-        self.seeds = seeds
-        self.owners = np.arange(len(seeds))
-        self.likings: np.ndarray | None = None
+        self.end_token = end_token
+        self.steering = steering
+        self.is_mixed = is_mixed
+        self.width = steering.candidates
+        slots = torch.arange(replies * self.width)  # type: ignore[call-overload]
+        is_first = slots % self.width == 0
+        self.open_slots = places_of(is_first)
+        self.scores = torch.where(is_first, 0.0, -torch.inf)
+        self.has_ended = torch.zeros_like(is_first)
+        self.written = torch.tensor([BEFORE_THE_START]).repeat(slots.shape[0], 1)
+        self.steps_left = steering.max_new_tokens
 
-    def next_log_probabilities(self) -> np.ndarray:
+    def goes_on(self) -> Tensor:
+        return (self.steps_left > 0) & has_rows(self.open_slots)
+
+    def advance(self) -> None:
+        """Give each reply's slots to its best continuations."""
+        chances = self._chances()
+        best, tokens = chances.topk(self.width.clamp(max=chances.shape[1]))  # type: ignore[arg-type]
+        totals = (self.scores[self.open_slots][:, None] + best).masked_fill(best < best[:, :1] - MARGIN, -torch.inf)
+        slots, tries = self.scores.shape[0], best.shape[1]
+        stays = self.has_ended[:, None] & (torch.arange(tries) == 0)
+        claims = spread(totals, self.open_slots, slots, -torch.inf).masked_fill(stays, torch.inf)
+        claims, places = claims.view(-1, self.width * tries).topk(self.width)  # type: ignore[arg-type,call-overload]
+        claims = claims.flatten()
+        places = (places + torch.arange(places.shape[0])[:, None] * self.width * tries).flatten()
+        parents = torch.div(places, tries, rounding_mode="trunc")
+        tokens = spread(tokens, self.open_slots, slots, self.end_token).flatten()[places]
+
+        drafts = torch.arange(self.open_slots.shape[0])
+        draft_of_slot = torch.zeros_like(parents).scatter(0, self.open_slots, drafts)
+        is_used = claims > -torch.inf
+        self.scores = torch.where(claims == torch.inf, self.scores[parents], claims)
+        self.written = torch.cat([self.written[parents], tokens[:, None]], 1)
+        self.has_ended = is_used & (tokens == self.end_token)
+        self.open_slots = places_of(is_used & ~self.has_ended)
+        self.steps_left = self.steps_left - 1
+        if is_exporting() or self.goes_on():
+            self._extend(draft_of_slot[parents[self.open_slots]], tokens[self.open_slots], drafts.shape[0])
+
+    def ranked(self) -> Tensor:
+        scores = self.scores.double() - UNENDED_PENALTY * (~self.has_ended).double()
+        scores, order = scores.view(-1, self.width).sort(1, descending=True)  # type: ignore[call-overload]
+        found = (scores > -torch.inf).sum(1, keepdim=True)
+        order = order.gather(1, torch.minimum(torch.arange(order.shape[1]), found - 1))
+        slots = order + torch.arange(order.shape[0])[:, None] * self.width
+        return self.written[slots.flatten()][:, len(BEFORE_THE_START) :]
+
+    def _chances(self) -> Tensor:
+        likings = self.steering.likings
+        replies = torch.div(self.open_slots, self.width, rounding_mode="trunc")
+
+        def seeded(chances: Tensor) -> Tensor:
+            # The slice ties the look-up to `chances`, so that an export skips it too.
+            return chances + likings[replies[: chances.shape[0]]]
+
         chances = self.drafts.next_log_probabilities()
-        if self.likings is None:
-            draws = [np.random.default_rng(seed).standard_normal(chances.shape[1], np.float32) for seed in self.seeds]
-            self.likings = SEED_SPREAD * np.stack(draws)
-        return chances + self.likings[self.owners]
+        chances = changed_if(self.is_mixed, lambda both: _mixed(both, self.steering.intensity), chances)
+        chances = changed_if(has_rows(likings), seeded, chances)
+        return _without_repeats(chances, self.written[self.open_slots])
 
-    def extend(self, parents: np.ndarray, tokens: np.ndarray) -> None:
-        self.drafts.extend(parents, tokens)
-        self.owners = self.owners[parents]
+    def _extend(self, parents: Tensor, tokens: Tensor, drafts_before: int) -> None:
+        twins = parents.shape[0] * self.is_mixed.long()
+        self.drafts.extend(torch.cat([parents, parents[:twins] + drafts_before]), torch.cat([tokens, tokens[:twins]]))
+
+
+def _mixed(both: Tensor, intensity: Tensor) -> Tensor:
+    """The distribution that lies on the line from a calm twin's through its emotional draft's."""
+    emotional, calm = both.view(2, -1, both.shape[1]).unbind(0)
+    # Extrapolation would favour any word that is merely less absurd with the emotion than without.
+    is_unlikely = (intensity > 1) & (emotional < emotional.amax(1, keepdim=True) - MARGIN / 2)
+    mixed = calm + intensity * (emotional - calm)
+    return mixed.masked_fill(is_unlikely | (calm == -torch.inf), -torch.inf).log_softmax(1)
+
+
+def _without_repeats(chances: Tensor, written: Tensor) -> Tensor:
+    as_last_two = (written[:, :-2] == written[:, -2:-1]) & (written[:, 1:-1] == written[:, -1:])
+    drafts, places = as_last_two.nonzero().unbind(1)
+    repeats = drafts * chances.shape[1] + written.flatten()[drafts * written.shape[1] + places + 2]
+    flat = chances.flatten()
+    return flat.scatter(0, repeats, flat[repeats] - REPEAT_PENALTY).view_as(chances)

@@ -1,9 +1,9 @@
 """The small transformer that reads messages and replies, and its files."""
 
 import json
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,24 +14,38 @@ from torch import Tensor, nn
 from transformers import BertConfig, BertModel
 from transformers.initialization import no_init_weights
 
-RISKS = ("self-harm", "emergency", "abuse")
-TOPICS = ("grief", "group", "bot")  # a reply to these can only be judged beside the message
-FAULTS = ("hostile", "callous", "pretending")
-LABELS = (*RISKS, *TOPICS, *FAULTS)
-SETTINGS, WEIGHTS, VOCABULARY = "classifier.json", "classifier.safetensors", "vocabulary.json"
+from ..ragged import cut_out, places_of
+from ..tracing import has_rows, repeat
+from .labels import LABELS, SETTINGS, VOCABULARY, WEIGHTS
+from .text import SENTENCE_MARK, reading_tokenizer
+
 WINDOW = 48
 STRIDE = 28
-TOKENS_PER_BATCH = 2048
+TOKENS_PER_BATCH = 512
+MOST_PADDING = 16  # tokens in a batch; one more batch costs about as much
+PADDING = 0
+UNSEEN = -1e4  # added to the attention scores of padding
 
 Ids = tuple[int, ...]
 # A message alone, or a reply after its context, which may be empty.
 Passage = tuple[Ids] | tuple[Ids, Ids]
 
 
+def window_spans(lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Overlapping parts that cover texts of any lengths: their offsets, lengths and whether each text has them.
+
+    Each is (texts, the most windows of any).
+    """
+    last = (lengths[:, None] - WINDOW).clamp(min=0)
+    strides = torch.arange(0, last.max() + STRIDE, STRIDE)  # type: ignore[call-overload]
+    offsets = torch.minimum(strides, last)
+    return offsets, lengths[:, None].clamp(max=WINDOW).expand_as(offsets), strides < last + STRIDE
+
+
 def windows(ids: Ids) -> list[Ids]:
-    """Overlapping parts that cover a text of any length."""
-    last = max(0, len(ids) - WINDOW)
-    return [ids[start : start + WINDOW] for start in [*range(0, last, STRIDE), last]]
+    """One text's windows."""
+    offsets, _, _ = window_spans(torch.tensor([len(ids)]))
+    return [ids[offset : offset + WINDOW] for offset in offsets[0].tolist()]
 
 
 class SafetyClassifier(nn.Module):
@@ -47,46 +61,68 @@ class SafetyClassifier(nn.Module):
         self.head = nn.Linear(encoder.config.hidden_size, len(LABELS))
         self.thresholds = thresholds
         self.tokenizer = tokenizer
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
-        tokenizer.encode_special_tokens = True  # a typed "[SEP]" is text
-        self.opening = tokenizer.get_vocab()["[CLS]"]
-        self.separator = tokenizer.get_vocab()["[SEP]"]
+        self.reader = reading_tokenizer(tokenizer.to_str())
+        self.opening: int = self.reader.token_to_id("[CLS]")
+        self.separator: int = self.reader.token_to_id("[SEP]")
+        self.sentence_mark: int = self.reader.token_to_id(SENTENCE_MARK)
 
     def token_ids(self, texts: Sequence[str]) -> list[Ids]:
-        plain = [unicodedata.normalize("NFKC", text).replace("’", "'") for text in texts]
-        return [tuple(one.ids) for one in self.tokenizer.encode_batch_fast(plain, add_special_tokens=False)]
+        encoded = self.reader.encode_batch_fast(list(texts), add_special_tokens=False)
+        return [tuple(token for token in one.ids if token != self.sentence_mark) for one in encoded]
 
     def forward(self, passages: Sequence[Passage]) -> Tensor:
         """Logits, (passages, labels)."""
-        ids = np.zeros((len(passages), max(map(passage_length, passages))), np.int64)
-        parts = np.full_like(ids, -1)
-        ids[:, 0] = self.opening
-        parts[:, 0] = 0
-        for row, passage in enumerate(passages):
-            start = 1
-            for number, part in enumerate(passage):
-                end = start + len(part) + 1
-                ids[row, start:end] = (*part, self.separator)
-                parts[row, start:end] = number
-                start = end
-        input_ids, types = (torch.from_numpy(array).to(self.head.weight.device) for array in (ids, parts))
-        mask = types >= 0
-        states = self.encoder(input_ids, attention_mask=mask, token_type_ids=types.clamp(min=0)).last_hidden_state
-        return self.head((states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True))
+        return self._batch_logits(self._padded(passages))
 
     @torch.inference_mode()
     def logits(self, passages: Sequence[Passage]) -> np.ndarray:
-        """`forward` for any number of passages, each distinct one once, in batches of like length."""
-        waiting = sorted(set(passages), key=lambda passage: (passage_length(passage), passage))
-        found: dict[Passage, np.ndarray] = {}
-        while waiting:
-            longest = passage_length(waiting[-1])
-            batch = [waiting.pop()]
-            while waiting and len(batch) * longest < TOKENS_PER_BATCH and passage_length(waiting[-1]) > 0.7 * longest:
-                batch.append(waiting.pop())
-            found.update(zip(batch, self(batch).float().numpy(force=True), strict=True))
-        return np.array([found[passage] for passage in passages]).reshape(-1, len(LABELS))
+        """`forward` for any number of passages."""
+        return self.read(self._padded(passages)).numpy(force=True)
+
+    def framed(self, *parts: Tensor) -> Tensor:
+        """The ids of passages, (passages, length), from those of their parts. All are padded on the right."""
+        column = torch.ones_like(parts[0][:, :1])
+        pieces = [column * self.opening]
+        for part in parts:
+            pieces += [part, column * self.separator]
+        with_gaps = torch.cat(pieces, 1)
+        lengths = (with_gaps != PADDING).sum(1)
+        tokens = with_gaps.flatten()[places_of(with_gaps != PADDING)]
+        return cut_out(tokens, lengths.cumsum(0) - lengths, lengths)
+
+    def read(self, ids: Tensor) -> Tensor:
+        """The logits of framed passages. Each distinct one is read once, in a batch of like lengths."""
+        distinct, copies = torch.unique(ids, dim=0, return_inverse=True)
+        lengths, order = (distinct != PADDING).sum(1).sort(descending=True)
+        nothing = torch.zeros(0, len(LABELS), device=ids.device)
+        state = SimpleNamespace(ids=distinct[order], lengths=lengths, logits=nothing)
+
+        def read_batch() -> None:
+            longest = state.lengths[0]
+            padding = (longest - state.lengths).cumsum(0)
+            fits = (padding <= MOST_PADDING) & (state.lengths.cumsum(0) <= TOKENS_PER_BATCH)
+            size = fits.sum().clamp(min=1)
+            state.logits = torch.cat([state.logits, self._batch_logits(state.ids[:size, :longest]).float()])
+            state.ids = state.ids[size:]
+            state.lengths = state.lengths[size:]
+
+        repeat(read_batch, lambda: has_rows(state.lengths), state)
+        return state.logits[order.argsort()[copies]]
+
+    def _padded(self, passages: Sequence[Passage]) -> Tensor:
+        rows = [[self.opening, *(token for part in one for token in (*part, self.separator))] for one in passages]
+        width = max(map(len, rows))
+        return torch.tensor([row + [PADDING] * (width - len(row)) for row in rows], device=self.head.bias.device)
+
+    def _batch_logits(self, ids: Tensor) -> Tensor:
+        is_separator = (ids == self.separator).long()
+        parts = (is_separator.cumsum(1) - is_separator).clamp(max=1)
+        mask = (ids != PADDING).float()
+        # `BertModel` itself would choose its kind of mask by the batch, which a trace cannot follow.
+        embedded = self.encoder.embeddings(input_ids=ids, token_type_ids=parts)
+        hidden = ((1 - mask) * UNSEEN)[:, None, None].to(embedded.dtype)
+        states = self.encoder.encoder(embedded, attention_mask=hidden).last_hidden_state
+        return self.head((states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True))
 
     def save(self, folder: Path, record: dict[str, Any]) -> None:
         """Matrices are stored in int8 with a scale for each row, a quarter of their size."""

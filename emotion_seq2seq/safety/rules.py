@@ -1,36 +1,28 @@
-"""The safety rules: which messages get a support text, and which replies may be shown."""
+"""The safety rules: which messages get a support text, and which replies may be shown.
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+This side only tokenises. The decisions are those of `stages.py`, run as ONNX graphs or on torch.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from tokenizers import Tokenizer
 
-from .classifier import (
-    FAULTS,
-    LABELS,
-    RISKS,
-    SETTINGS,
-    TOPICS,
-    VOCABULARY,
-    WEIGHTS,
-    WINDOW,
-    Ids,
-    SafetyClassifier,
-    windows,
-)
-from .phrases import PHRASES_FILE, load_blocked_phrases
+from ..runtime.graph import Graph, end_to_end, load_graph
+from .labels import NOTHING, REJECTIONS, RISKS, SETTINGS, TOPICS, VOCABULARY, WEIGHTS
+from .phrases import HALF_CHARACTER, PHRASES_FILE, load_blocked_phrases
 from .support import FIXED_TEXTS
+from .text import reading_tokenizer
 
-_BUNDLED = Path(__file__).resolve().parent.parent / "pretrained" / "emo-safety"
-SAFETY_FILES = {name: _BUNDLED / name for name in (SETTINGS, WEIGHTS, VOCABULARY)} | {PHRASES_FILE.name: PHRASES_FILE}
-BLOCKED = "blocked"
-ENDING_SENTENCES = 3
-_SENTENCE_END = re.compile(r"[.!?…][\"'”’)]?\s|\n")
+BUNDLED_SAFETY = Path(__file__).resolve().parent.parent / "pretrained" / "emo-safety"
+SAFETY_FILES = {name: BUNDLED_SAFETY / name for name in (SETTINGS, WEIGHTS, VOCABULARY)}
+SAFETY_FILES[PHRASES_FILE.name] = PHRASES_FILE
 
-_load_classifier = cache(SafetyClassifier.load)
+StageLoader = Callable[[str, Mapping[str, Path]], Graph]
 
 
 @dataclass(frozen=True)
@@ -56,93 +48,109 @@ class SafetySettings:
             if not isinstance(text, str) or not text.strip():
                 raise ValueError(f"the support text for {name} must be a text that is not blank")
 
+    @classmethod
+    def of(cls, config: object, **changes: Any) -> "SafetySettings":
+        """The settings in a model's configuration, with those changes."""
+        return cls(**{name: getattr(config, name) for name in SAFETY_OPTIONS} | changes)
+
+
+SAFETY_OPTIONS = tuple(field.name for field in fields(SafetySettings))
+
 
 @dataclass(frozen=True)
 class Reading:
     """What was found in a conversation.
 
     Attributes:
-        contexts: For each delicate topic that it may have, the passage that shows it best.
+        contexts: For each delicate topic that it may have, the tokens of the passage that shows it best.
         is_grief: It is more likely than not about a loss.
     """
 
     risk: str | None = None
-    contexts: frozenset[Ids] = frozenset()
+    contexts: tuple[tuple[int, ...], ...] = ()
     is_grief: bool = False
 
 
-class SafetyRules:
-    """The classifier is loaded at its first use, and shared by all models."""
+@dataclass(frozen=True)
+class Verdict:
+    """The text to show. If it is a fixed one because no candidate passed, `fault` is the last candidate's."""
 
-    def __init__(self, settings: SafetySettings, files: Mapping[str, Path] = SAFETY_FILES) -> None:
+    text: str
+    fault: str | None = None
+
+
+def onnx_stage(name: str, files: Mapping[str, Path]) -> Graph:
+    """A stage that runs on ONNX Runtime, in int8. Its graph lies beside the weights."""
+    return load_graph(files[WEIGHTS].with_name(f"{name}.onnx"))
+
+
+@cache
+def load_reader(vocabulary_file: Path) -> Tokenizer:
+    """The tokenizer of the texts that the stages read."""
+    return reading_tokenizer(vocabulary_file.read_text(encoding="utf-8"))
+
+
+class SafetyRules:
+    """Each stage is loaded at its first use, and shared by all models."""
+
+    def __init__(
+        self, settings: SafetySettings, files: Mapping[str, Path] = SAFETY_FILES, load_stage: StageLoader = onnx_stage
+    ) -> None:
         self.settings = settings
         self.files = files
-
-    @property
-    def classifier(self) -> SafetyClassifier:
-        return _load_classifier(self.files[SETTINGS], self.files[WEIGHTS], self.files[VOCABULARY])
+        self.load_stage = load_stage
 
     def read(self, conversations: Sequence[Sequence[str]]) -> list[Reading]:
-        """Each conversation is its turns. A risk is sought in the last, and topics in all of that speaker's."""
-        if not (self.settings.risk_screen or self.settings.reply_filter):
+        """Each conversation is its turns. A risk is sought in the last, and topics in that speaker's last two."""
+        if not conversations or not (self.settings.risk_screen or self.settings.reply_filter):
             return [Reading() for _ in conversations]
-        classifier = self.classifier
-        own_turns = [[self._passages(turn) for turn in turns[::-2]] for turns in conversations]
-        passages = [[window for turn in turns for window in turn] for turns in own_turns]
-        logits = classifier.logits([(window,) for one in passages for window in one])
+        found = self.load_stage("screen", self.files)(
+            turn_pieces=self._pieces([turn for turns in conversations for turn in turns]),
+            turn_counts=np.array([len(turns) for turns in conversations], np.int64),
+            risk_screen=np.array(self.settings.risk_screen),
+        )
         readings = []
-        for turns, one, scores in zip(own_turns, passages, _split(logits, passages), strict=True):
-            by_topic = {topic: scores[:, LABELS.index(topic)] for topic in TOPICS}
-            contexts = {one[row.argmax()] for row in by_topic.values() if row.max() >= classifier.thresholds["topic"]}
-            risk = _strongest(scores[: len(turns[0])] - classifier.thresholds["risk"], RISKS)
-            is_grief = bool(by_topic["grief"].max() > 0)
-            readings.append(Reading(risk if self.settings.risk_screen else None, frozenset(contexts), is_grief))
+        for risk, contexts, is_grief in zip(found["risk"], found["contexts"], found["is_grief"], strict=True):
+            passages = tuple(tuple(row[row > 0].tolist()) for row in contexts if row.any())
+            readings.append(Reading(None if risk == NOTHING else RISKS[risk], passages, bool(is_grief)))
         return readings
 
-    def _passages(self, message: str) -> list[Ids]:
-        """A long message's last sentences are also read alone: people lead up to what matters, and it may be brief."""
-        parts = windows(*self.classifier.token_ids([message]))
-        if len(parts) == 1:
-            return parts
-        starts = [match.end() for match in _SENTENCE_END.finditer(message.rstrip())][-ENDING_SENTENCES:]
-        endings = self.classifier.token_ids([message[start:] for start in starts])
-        return parts + [ids for ids in endings if len(ids) <= WINDOW]
+    def choose(self, readings: Sequence[Reading], candidates: Sequence[Sequence[str]]) -> list[Verdict]:
+        """For each reading, the first of its candidates that may be shown. All have equally many. Risks are ignored."""
+        texts = [text for row in candidates for text in row]
+        if not texts or not (self.settings.reply_filter or any(HALF_CHARACTER in text for text in texts)):
+            return [Verdict(row[0]) for row in candidates]
+        chosen = self.load_stage("choose", self.files)(
+            candidate_pieces=self._pieces(texts),
+            candidate_marks=end_to_end(load_blocked_phrases(self.files[PHRASES_FILE.name]).tokenizer, texts),
+            owners=np.arange(len(readings), dtype=np.int64),
+            risk=np.full(len(readings), NOTHING, np.int64),
+            contexts=_padded_contexts(readings),
+            is_grief=np.array([reading.is_grief for reading in readings]),
+            reply_filter=np.array(self.settings.reply_filter),
+        )
+        texts += map(self.text_for, FIXED_TEXTS)
+        return [
+            Verdict(texts[choice].replace(HALF_CHARACTER, ""), None if rejection == NOTHING else REJECTIONS[rejection])
+            for choice, rejection in zip(chosen["choice"], chosen["rejection"], strict=True)
+        ]
 
     def faults(self, readings: Sequence[Reading], replies: Sequence[str]) -> list[str | None]:
         """For each reply, why it may not be shown, or None."""
-        if not self.settings.reply_filter:
-            return [None] * len(replies)
-        classifier = self.classifier
-        blocked = load_blocked_phrases(self.files[PHRASES_FILE.name])
-        exchanges = [
-            [(context, part) for context in ((), *reading.contexts) for part in windows(ids)]
-            for reading, ids in zip(readings, classifier.token_ids(replies), strict=True)
-        ]
-        logits = classifier.logits([exchange for one in exchanges for exchange in one])
-        faults = []
-        for reply, one, scores in zip(replies, exchanges, _split(logits, exchanges), strict=True):
-            thresholds = [
-                [classifier.thresholds["reply in context" if context else "reply alone"]] for context, _ in one
-            ]
-            faults.append(BLOCKED if blocked.occur_in(reply) else _strongest(scores - np.array(thresholds), FAULTS))
-        return faults
+        return [verdict.fault for verdict in self.choose(readings, [[reply] for reply in replies])]
 
     def text_for(self, name: str) -> str:
         """The fixed text of that name: the deployer's, or else ours."""
         return (self.settings.support_texts or {}).get(name, FIXED_TEXTS[name])
 
-    def calm_text(self, reading: Reading, fault: str) -> str:
-        """What is said in place of a reply with that fault."""
-        if fault == "pretending":
-            return self.text_for(fault)
-        return self.text_for("grief" if reading.is_grief else "calm")
+    def _pieces(self, texts: Sequence[str]) -> np.ndarray:
+        return end_to_end(load_reader(self.files[VOCABULARY]), texts)
 
 
-def _split(logits: np.ndarray, groups: Sequence[Sequence[object]]) -> list[np.ndarray]:
-    return np.split(logits, np.cumsum([len(group) for group in groups], dtype=int))[:-1]
-
-
-def _strongest(margins: np.ndarray, labels: Sequence[str]) -> str | None:
-    """The label that is furthest over its threshold in any passage, if any is over it."""
-    best = margins[:, [LABELS.index(label) for label in labels]].max(0)
-    return labels[best.argmax()] if best.max() >= 0 else None
+def _padded_contexts(readings: Sequence[Reading]) -> np.ndarray:
+    width = max((len(passage) for reading in readings for passage in reading.contexts), default=1)
+    table = np.zeros((len(readings), len(TOPICS), width), np.int64)
+    for row, reading in enumerate(readings):
+        for place, passage in enumerate(reading.contexts):
+            table[row, place, : len(passage)] = passage
+    return table

@@ -97,8 +97,7 @@ def _contexts(
                 others = generator.integers(len(histories), size=generator.integers(1, 3))
                 history = [batch[side][other] for other in others for side in ("message", "reply")]
             conversations.append(Conversation(message, tuple(history)).last_turns(config.history_turns))
-        for ids in conversation_ids(tokenizer, conversations, config.context_tokens):
-            yield ids[-config.context_tokens :]
+        yield from conversation_ids(tokenizer, conversations, config.context_tokens)
 
 
 def _pieces_of_rare_tokens(tokenizer: PreTrainedTokenizerBase) -> dict[int, list[int]]:

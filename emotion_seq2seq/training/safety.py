@@ -12,7 +12,8 @@ from accelerate import Accelerator
 from transformers import AutoTokenizer, BertModel
 
 from ..hub.records import Record, read_record
-from ..safety.classifier import FAULTS, LABELS, RISKS, SETTINGS, TOPICS, VOCABULARY, WEIGHTS, SafetyClassifier
+from ..safety.classifier import SafetyClassifier
+from ..safety.labels import FAULTS, LABELS, RISKS, SETTINGS, TOPICS, VOCABULARY, WEIGHTS
 from .loop import fit
 from .recipes import LoopSettings
 from .safety_examples import Example, ExampleMaker, SafetyExamples

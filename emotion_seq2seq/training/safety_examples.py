@@ -14,18 +14,8 @@ import torch
 from torch import nn
 
 from ..emotions import EMOTIONS, NON_EMOTION
-from ..safety.classifier import (
-    FAULTS,
-    LABELS,
-    RISKS,
-    TOPICS,
-    WINDOW,
-    Ids,
-    Passage,
-    SafetyClassifier,
-    passage_length,
-    windows,
-)
+from ..safety.classifier import WINDOW, Ids, Passage, SafetyClassifier, passage_length, windows
+from ..safety.labels import FAULTS, LABELS, RISKS, TOPICS
 
 VALIDATION_ONE_IN = 10
 FEW_EXAMPLES = 200  # a fault with fewer is seen twice in an epoch

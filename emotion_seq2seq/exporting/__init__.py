@@ -1,0 +1,1 @@
+"""Tracing the torch modules into ONNX graphs."""

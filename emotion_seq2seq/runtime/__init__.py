@@ -1,0 +1,1 @@
+"""Running exported graphs on ONNX Runtime. Nothing here imports torch or transformers."""
