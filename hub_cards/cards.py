@@ -12,7 +12,12 @@ from .credits import Credit
 from .licences import OTHER, Licence
 
 TEMPLATES = Path(__file__).parent / "templates"
-HUB_TASKS = {"reply": "text-generation", "tagger": "text-classification", "policy": "reinforcement-learning"}
+HUB_TASKS = {
+    "reply": "text-generation",
+    "chat": "text-generation",
+    "tagger": "text-classification",
+    "policy": "reinforcement-learning",
+}
 # What can begin markup, a link or a formula. A full stop or colon does so only within a word, as in an address.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|#~$&@]|[.:](?=[^\s\d])")
 
@@ -40,7 +45,7 @@ class Card:
         widget: Examples in the Hub's format, each with its `output`.
     """
 
-    kind: Literal["reply", "tagger", "policy"]
+    kind: Literal["reply", "chat", "tagger", "policy"]
     name: str
     licence: Licence | None
     facts: Mapping[str, Any]
@@ -51,6 +56,7 @@ class Card:
     plots: Mapping[str, str] = field(default_factory=dict)
     widget: Sequence[Mapping[str, Any]] = ()
     tags: Sequence[str] = ()
+    base_model: str | None = None
 
 
 def as_text(value: object) -> str:
@@ -77,6 +83,7 @@ def write_card(card: Card, folder: Path) -> None:
         library_name="pomdp-gym" if card.kind == "policy" else "transformers",
         pipeline_tag=task,
         tags=list(card.tags),
+        base_model=card.base_model,
         model_name=card.name.rpartition("/")[2],
         eval_results=results or None,
         widget=[dict(example) for example in card.widget] or None,

@@ -30,7 +30,7 @@ class ClauseWriter:
 
     def __init__(self, pipeline: EmotionReplyPipeline, slots: Sequence[Slot]) -> None:
         self.pipeline = pipeline
-        known = [*pipeline.model.config.emotions, *[AUTO] * (pipeline.model.critic is not None)]
+        known = [*pipeline.model.config.emotions, *[AUTO] * bool(pipeline.model.config.auto_emotions)]
         self.emotions = [name for name in EMOTIONS if name in known]
         facts = {word for slot in slots for phrase in slot.phrases for word in phrase}
         self.allowed = (FEELINGS | GLUE) - facts

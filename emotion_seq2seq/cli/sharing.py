@@ -19,6 +19,7 @@ def add_commands(commands: Any) -> None:
     publish.add_argument("--to", type=Path, metavar="DIR", help="write to a new folder, and upload nothing")
     publish.add_argument("--public", action="store_true", help="default: private")
     publish.add_argument("--space", action="store_true", help="publish the demo, with this model, as a Space")
+    publish.add_argument("--merge", action="store_true", help="for an adapter: the whole model, with it merged in")
     publish.add_argument("--license", metavar="ID", help="such as mit (default: what the training data requires)")
     publish.add_argument("--license-name", metavar="NAME", help="for --license other")
     publish.add_argument("--license-file", metavar="FILE", help="for --license other: its text")
@@ -51,12 +52,22 @@ def _publish(options: argparse.Namespace) -> None:
     destination = Destination(options.repo_id, options.to, options.public, repo_type=kind)
     licence = checked_licence(options.license, options.license_name, options.license_file)
 
-    from ..hub.loading import load_pipeline
+    from ..hub.loading import is_adapter, load_pipeline
     from ..hub.repository import Repository
     from ..hub.space import publish_space
 
+    details = {"evaluation": options.evaluation, "licence": licence, "examples": options.example}
+    if is_adapter(options.model):
+        if options.space:
+            raise ValueError("a Space needs an LSTM reply model, such as emo-dec")
+        from ..hub.adapter_repository import AdapterRepository
+
+        print(AdapterRepository(options.model, merged=options.merge, **details).publish(destination))
+        return
+    if options.merge:
+        raise ValueError("--merge is for an adapter, such as emo-chat")
     model = load_pipeline(options.model, device="cpu").model
-    repository = Repository(model, evaluation=options.evaluation, licence=licence, examples=options.example)
+    repository = Repository(model, **details)
     print(publish_space(repository, destination) if options.space else repository.publish(destination))
 
 

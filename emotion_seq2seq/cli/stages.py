@@ -1,4 +1,4 @@
-"""The commands that make a model: `prepare`, `train-tagger`, `label` and `train`."""
+"""The commands that make a model: `prepare`, `train-tagger`, `label`, `distil` and `train`."""
 
 import argparse
 from dataclasses import replace
@@ -7,7 +7,8 @@ from typing import Any
 
 from ..folders import require_empty, writing_in
 from ..training.recipes import PRECISIONS, REPLY_RECIPES, TAGGER_RECIPES, Recipe, for_fine_tuning
-from .options import add_reading, read_options
+from .options import add_decoding, add_reading, decoding, device, read_options
+from .texts import read_texts
 
 LOOP_OPTIONS = {
     "epochs": (float, "passes over the data"),
@@ -54,11 +55,19 @@ def add_commands(commands: Any) -> None:
     tagger.add_argument("--teacher", metavar="MODEL", help="a tagger whose scores to imitate as well")
     tagger.add_argument("--unlabelled", metavar="PAIRS", help="a folder from prepare, whose replies the teacher scores")
 
-    for parser, run in ((train, _train), (prepare, _prepare), (label, _label), (tagger, _train_tagger)):
+    distil = commands.add_parser("distil", help="have a teacher answer messages, as a corpus for a smaller model")
+    distil.add_argument("input", metavar="FILE", help="a message per line, or a table; - is standard input")
+    distil.add_argument("--teacher", default="emo-chat", metavar="MODEL", help="default: emo-chat")
+    distil.add_argument("--resume", action="store_true", help="continue the unfinished run in DIR")
+    distil.add_argument("--device", help="cpu, cuda, ... (default: a GPU if there is one)")
+    add_decoding(distil)
+
+    runs = {train: _train, prepare: _prepare, label: _label, tagger: _train_tagger, distil: _distil}
+    for parser, run in runs.items():
         parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
         parser.set_defaults(run=run)
-    for parser in (train, prepare, tagger):
-        add_reading(parser, dialogues=parser is not tagger)
+    for parser in (train, prepare, tagger, distil):
+        add_reading(parser, dialogues=parser in (train, prepare))
     for parser in (train, label):
         parser.add_argument("--tagger", default="emo-tagger", metavar="MODEL", help="default: emo-tagger")
     _add_training_options(train, REPLY_RECIPES)
@@ -66,7 +75,7 @@ def add_commands(commands: Any) -> None:
 
 
 def _add_training_options(parser: argparse.ArgumentParser, recipes: dict[str, Recipe]) -> None:
-    parser.add_argument("--recipe", choices=recipes, default="compact", help="default: compact")
+    parser.add_argument("--recipe", choices=recipes, help="default: compact, or adapter for a language model")
     parser.add_argument("--from", dest="start_from", metavar="MODEL", help="fine-tune this model")
     parser.add_argument("--vectors", metavar="SOURCE", help="first embeddings: a fastText .vec or .bin, or a model")
     parser.add_argument("--resume", action="store_true", help="continue the unfinished run in DIR")
@@ -91,10 +100,10 @@ def _source_weight(text: str) -> tuple[str, float]:
         raise argparse.ArgumentTypeError(f"expected NAME=WEIGHT, got {text!r}") from error
 
 
-def _training_arguments(options: argparse.Namespace, recipes: dict[str, Recipe]) -> dict[str, Any]:
+def _training_arguments(options: argparse.Namespace, recipe: Recipe) -> dict[str, Any]:
     from ..training.loop import make_accelerator
 
-    recipe = for_fine_tuning(recipes[options.recipe]) if options.start_from else recipes[options.recipe]
+    recipe = for_fine_tuning(recipe) if options.start_from else recipe
     if getattr(options, "balance", None) is not None:
         recipe = replace(recipe, balance=options.balance)
     overrides = {name: getattr(options, name) for name in LOOP_OPTIONS if getattr(options, name) is not None}
@@ -104,7 +113,6 @@ def _training_arguments(options: argparse.Namespace, recipes: dict[str, Recipe])
         "out": options.out,
         "recipe": replace(recipe, loop=replace(recipe.loop, **overrides)),
         "start_from": options.start_from,
-        "vectors": options.vectors,
         "read_options": read_options(options),
         "resume": options.resume,
         "accelerator": make_accelerator(options.precision, options.cpu),
@@ -112,16 +120,28 @@ def _training_arguments(options: argparse.Namespace, recipes: dict[str, Recipe])
 
 
 def _train(options: argparse.Namespace) -> None:
-    from ..training.seq2seq import train_seq2seq
+    from ..hub.loading import is_language_model
 
-    train_seq2seq(
-        options.corpora,
-        variant=options.variant,
-        tagger=options.tagger,
-        source_weights=dict(options.source_weight),
-        safe=not options.unfiltered,
-        **_training_arguments(options, REPLY_RECIPES),
-    )
+    learns_adapter = bool(options.start_from) and is_language_model(options.start_from)
+    recipe = options.recipe or ("adapter" if learns_adapter else "compact")
+    if learns_adapter != (recipe == "adapter"):
+        raise ValueError("the adapter recipe, and no other, is for a language model given with --from")
+    if learns_adapter and (options.variant or options.vectors or options.balance):
+        raise ValueError(f"--variant, --vectors and --balance are for the LSTMs, not for {options.start_from}")
+    arguments = _training_arguments(options, REPLY_RECIPES[recipe])
+    arguments |= {
+        "tagger": options.tagger,
+        "source_weights": dict(options.source_weight),
+        "safe": not options.unfiltered,
+    }
+    if learns_adapter:
+        from ..training.chat import train_adapter
+
+        train_adapter(options.corpora, **arguments)
+    else:
+        from ..training.seq2seq import train_seq2seq
+
+        train_seq2seq(options.corpora, variant=options.variant, vectors=options.vectors, **arguments)
 
 
 def _train_tagger(options: argparse.Namespace) -> None:
@@ -132,8 +152,17 @@ def _train_tagger(options: argparse.Namespace) -> None:
         emotions=options.emotions.split(",") if options.emotions else None,
         teacher=options.teacher,
         unlabelled=options.unlabelled,
-        **_training_arguments(options, TAGGER_RECIPES),
+        vectors=options.vectors,
+        **_training_arguments(options, TAGGER_RECIPES[options.recipe or "compact"]),
     )
+
+
+def _distil(options: argparse.Namespace) -> None:
+    messages = list(read_texts(options, conversations=True))
+
+    from ..training.distillation import distil
+
+    distil(messages, options.out, options.teacher, options.resume, device(options), **decoding(options))
 
 
 def _prepare(options: argparse.Namespace) -> None:

@@ -1,6 +1,7 @@
 """The demo's page and its server. The models are shared; what a visitor has said is kept in their browser."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import gradio as gr
 
 from ..assistant.dialogue import Assistant
+from ..folders import public_name
 from ..hub.loading import load_reply_pipeline
 from .assistant import AssistantTab
 from .chat import ChatTab
@@ -17,15 +19,18 @@ from .tunnel import TunnelTab
 
 SCRIPT = Path(__file__).with_name("page.js")
 STYLE = Path(__file__).with_name("page.css")
+LARGER_MODEL = "emo-chat"
 
 
 def build_demo(model: str = "emo-dec", tagger: str = "emo-tagger", task: str | None = None) -> gr.Blocks:
     """The four tabs, with a reply model, a tagger and the assistant's task file."""
     assistant = Assistant(task, tagger, model)
     pipeline = load_reply_pipeline(model)
+    larger = {f"{LARGER_MODEL} (better, slower; downloaded at first use)": partial(load_reply_pipeline, LARGER_MODEL)}
+    others = {} if model == LARGER_MODEL else larger
     tabs: list[Tab] = [
         RepliesTab(pipeline, assistant.seems_stressed.tagger),
-        ChatTab(pipeline),
+        ChatTab(pipeline, public_name(model), others),
         AssistantTab(assistant),
         TunnelTab(),
     ]

@@ -1,6 +1,7 @@
 """The tab for a conversation with the reply model."""
 
-from functools import lru_cache
+from collections.abc import Callable, Mapping
+from functools import cache, lru_cache
 
 from ..emotions import AUTO, expressed
 from ..models.pipeline import EmotionReplyPipeline
@@ -9,22 +10,26 @@ from ..safety.support import explanation
 from . import markup
 from .requests import LONGEST_TEXT, Said, View, turns_of
 
-PURPOSE = (
-    "Chat with the reply model. Choose the emotion of each reply, or let it choose. It is small, and knows no facts."
-)
+PURPOSE = "Chat with a reply model. Choose the emotion of each reply, or let it choose. Trust none of its facts."
 EXAMPLES = ("I start a new job tomorrow.", "I burnt the dinner again.")
 REMEMBERED_REPLIES = 4096
 
 
 class ChatTab:
-    """The model gets the conversation so far, as chat messages."""
+    """The model gets the conversation so far, as chat messages.
+
+    Args:
+        others: Further models on offer, by the names that the menu shows. Each is loaded when first chosen.
+    """
 
     name = "chat"
 
-    def __init__(self, pipeline: EmotionReplyPipeline) -> None:
-        self.pipeline = pipeline
-        can_choose = pipeline.model.critic is not None
-        self.emotions = [AUTO] * can_choose + expressed(pipeline.model.config.emotions)
+    def __init__(
+        self, pipeline: EmotionReplyPipeline, name: str, others: Mapping[str, Callable[[], EmotionReplyPipeline]]
+    ) -> None:
+        self.models = {name: lambda: pipeline} | {other: cache(load) for other, load in others.items()}
+        config = pipeline.model.config
+        self.emotions = [AUTO] * bool(config.auto_emotions) + expressed(config.emotions)
         self.reply = lru_cache(REMEMBERED_REPLIES)(self._reply)
 
     def page(self) -> str:
@@ -36,6 +41,7 @@ class ChatTab:
             markup.text_box("Your turn", "Send", LONGEST_TEXT),
             markup.status("New chat"),
             markup.menu("Emotion", self.emotions),
+            markup.menu("Model", self.models),
             markup.buttons(EXAMPLES, "Try:"),
         )
 
@@ -53,4 +59,9 @@ class ChatTab:
     def _reply(self, earlier: tuple[str, ...], said: Said) -> Reply:
         turns = enumerate([*earlier, said.text])
         messages = [{"role": ("user", "assistant")[number % 2], "content": text} for number, text in turns]
-        return self.pipeline(messages, emotion=said.option or self.emotions[0])[0]
+        emotion, _, model = said.option.partition("\n")
+        load = self.models.get(model) or next(iter(self.models.values()))
+        try:
+            return load()(messages, emotion=emotion or self.emotions[0])[0]
+        except OSError as error:
+            raise ValueError(f"That model cannot be loaded: {error}. Please start a new chat.") from error

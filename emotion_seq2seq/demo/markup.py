@@ -96,7 +96,7 @@ def buttons(texts: Iterable[str], lead: str = "") -> str:
 
 
 def option(label: str, control: str) -> str:
-    """The tab's one setting. `control` is HTML with the attribute `data-option`."""
+    """A setting of the tab. `control` is HTML with the attribute `data-option`."""
     return f'<label class="option">{escape(label)} {control}</label>'
 
 

@@ -7,7 +7,7 @@ const ENDED = "This dialogue has ended. Start a new one to go on.";
 
 const page = element.querySelector(".page");
 const box = page.querySelector("input[type=text]");
-const option = page.querySelector("[data-option]");
+const options = [...page.querySelectorAll("[data-option]")];
 const transcript = page.querySelector(".transcript");
 const status = page.querySelector("[role=status]");
 const keepsTurns = page.dataset.mode === "dialogue";
@@ -40,9 +40,10 @@ function store() {
   }
 }
 
+// The tab's settings, a line each.
 function setting() {
-  if (option?.type === "checkbox") return option.checked ? "on" : "";
-  return option?.value ?? "";
+  const valueOf = (option) => (option.type === "checkbox" ? (option.checked ? "on" : "") : option.value);
+  return options.map(valueOf).join("\n");
 }
 
 function showSetting() {
@@ -135,20 +136,23 @@ for (const button of page.querySelectorAll("[data-say]")) {
 page.querySelector("[data-restart]")?.addEventListener("click", () => {
   state = fresh();
   hasEnded = false;
-  if (option?.type === "checkbox") option.checked = option.defaultChecked;
+  for (const option of options) if (option.type === "checkbox") option.checked = option.defaultChecked;
   send();
 });
 box?.addEventListener("input", store);
-option?.addEventListener("input", () => {
-  showSetting();
-  if (keepsTurns) store();
-  else send();
-});
+for (const option of options) {
+  option.addEventListener("input", () => {
+    showSetting();
+    if (keepsTurns) store();
+    else send();
+  });
+}
 
 if (box) box.value ||= state.draft ?? "";
-if (option && "setting" in state) {
-  if (option.type === "checkbox") option.checked = Boolean(state.setting);
-  else option.value = state.setting;
-}
+state.setting?.split("\n").forEach((value, place) => {
+  const option = options[place];
+  if (option?.type === "checkbox") option.checked = Boolean(value);
+  else if (option) option.value = value;
+});
 showSetting();
 send();

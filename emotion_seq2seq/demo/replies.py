@@ -5,6 +5,7 @@ import torch
 from transformers import PreTrainedTokenizerBase
 
 from ..emotions import NON_EMOTION
+from ..models.chat_settings import is_chat_config
 from ..models.pipeline import EmotionReplyPipeline
 from ..replying.conversation import MAX_CHARACTERS, Conversation
 from ..safety.support import explanation
@@ -65,11 +66,12 @@ class RepliesTab:
         maps = [
             markup.heat(f"{emotion}: {reply}", *self._attention(text, emotion, reply), is_open=not number)
             for number, (emotion, reply) in enumerate(answers)
+            if not is_chat_config(self.pipeline.model.config)
         ]
         return (
             markup.lines([text]) + self._scores(text),
             markup.lines(notes) + markup.labelled(answers),
-            markup.legend(LEGEND) + "".join(maps),
+            markup.legend(LEGEND) + "".join(maps) if maps else markup.lines(["Only the LSTMs have an attention map."]),
         )
 
     def _scores(self, text: str) -> str:

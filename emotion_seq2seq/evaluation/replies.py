@@ -1,6 +1,7 @@
 """Scoring a reply model: on messages alone, and on pairs with people's replies."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -10,6 +11,7 @@ from datasets import Dataset
 from tqdm.auto import tqdm
 
 from ..emotions import SYNONYMS
+from ..models.chat_settings import is_chat_config
 from ..replying.choosing import choose_emotions
 from ..replying.conversation import Conversation
 from ..tagging import Tagger
@@ -20,6 +22,7 @@ logger = logging.getLogger(__name__)
 Row = dict[str, str]
 MESSAGES_AT_ONCE = 100
 MAX_PERPLEXITY_PAIRS = 4000
+MAX_LANGUAGE_MODEL_PAIRS = 400  # each takes a CPU about a second
 
 
 def answer_all(pipeline: Any, messages: Sequence[str], **decoding: Any) -> list[Row]:
@@ -62,21 +65,20 @@ def _accuracy(name: str, judge: Tagger, replies: list[str], asked: list[str]) ->
 
 def score_pairs(pipeline: Any, pairs: Dataset, tagger: Tagger) -> dict[str, Any]:
     """Perplexity on labelled pairs, and how well `auto` foresees the emotions of their replies."""
-    model, config = pipeline.model, pipeline.model.config
+    config = pipeline.model.config
     rows = [row for row in pairs.to_list() if row["emotion"] in config.emotions]
     if not rows:
         raise ValueError(f"no pair has one of the model's emotions: {', '.join(config.emotions)}")
-    sample = rows[:: -(-len(rows) // MAX_PERPLEXITY_PAIRS)]
-    messages, replies, emotions = ([row[name] for row in sample] for name in ("message", "reply", "emotion"))
-    scores = {"pairs": len(sample)} | load_metric("reply_perplexity").compute(
-        messages=messages, replies=replies, emotions=emotions, model=model, tokenizer=pipeline.tokenizer
-    )
+    if is_chat_config(config):
+        rows = _spread(rows, MAX_LANGUAGE_MODEL_PAIRS)
+    sample = _spread(rows, MAX_PERPLEXITY_PAIRS)
+    scores = {"pairs": len(sample)} | _perplexity(pipeline, sample)
     rows = [row for row in rows if row["fitting"] and row["emotion"] in config.auto_emotions]
     if not rows:
         return scores
     messages = [row["message"] for row in rows]
     truth = [row["emotion"] for row in rows]
-    conversations = [Conversation(row["message"], tuple(row["history"])) for row in rows]
+    conversations = list(map(Conversation.of_pair, rows))
     batches = (conversations[start : start + 256] for start in range(0, len(conversations), 256))
     choices = {
         "auto": [name for batch in batches for name in choose_emotions(pipeline.reply_model, batch, {})],
@@ -90,3 +92,22 @@ def score_pairs(pipeline: Any, pairs: Dataset, tagger: Tagger) -> dict[str, Any]
         for way, chosen in choices.items()
     }
     return scores | {"emotional_pairs": len(truth), "choice_f1": f1}
+
+
+def _spread(rows: list[dict[str, Any]], most: int) -> list[dict[str, Any]]:
+    return rows[:: -(-len(rows) // most)]
+
+
+def _perplexity(pipeline: Any, rows: list[dict[str, Any]]) -> dict[str, Any]:
+    if not is_chat_config(pipeline.model.config):
+        messages, replies, emotions = ([row[name] for row in rows] for name in ("message", "reply", "emotion"))
+        return load_metric("reply_perplexity").compute(
+            messages=messages, replies=replies, emotions=emotions, model=pipeline.model, tokenizer=pipeline.tokenizer
+        )
+    model = pipeline.reply_model
+    nats = tokens = 0
+    for row in rows:
+        reply = model.prompts.reply(row["reply"])
+        nats -= model.log_probabilities(Conversation.of_pair(row), [(model.prompts.cues[row["emotion"]], reply)]).item()
+        tokens += len(reply)
+    return {"perplexity": math.exp(nats / tokens), "tokens": tokens}

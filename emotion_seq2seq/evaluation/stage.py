@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from datasets import Dataset, DatasetDict
+from safetensors.torch import load_file
 
 from ..corpora.files import DEFAULTS, ReadOptions
 from ..corpora.pairs import prepare_pairs
 from ..corpora.stored import is_prepared, load_pairs, spread_sample
 from ..folders import public_name, require_empty
 from ..hub.loading import load_pipeline
-from ..hub.records import weights_digest
+from ..hub.names import ADAPTER_WEIGHTS
+from ..hub.records import find_model_file, weights_digest
 from ..hub.seen import read_seen, unseen
 from ..tagging import Tagger
 from ..training.labelling import label_pairs
@@ -45,7 +47,9 @@ def evaluate_model(
         require_empty(out)
     pipeline, replies = load_pipeline(model, device=device), []
     report: dict[str, Any] = {"model": public_name(model), "data": [public_name(source) for source in data]}
-    report["weights"] = weights_digest(pipeline.model.state_dict())
+    # Merging an adapter rounds differently from one machine to another.
+    adapter = find_model_file(model, ADAPTER_WEIGHTS)
+    report["weights"] = weights_digest(load_file(adapter) if adapter else pipeline.model.state_dict())
     if not pipeline.model.can_generate():
         if not data:
             raise ValueError(f"{model} is a tagger; give files of labelled texts to score it on")

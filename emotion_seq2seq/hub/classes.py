@@ -9,7 +9,7 @@ from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoModelForSequence
 from ..models import seq2seq, tagger
 from ..models.base import EmotionPreTrainedModel
 from ..models.configuration import EmotionSeq2SeqConfig, EmotionTaggerConfig
-from .names import resolve_model_name
+from .names import CHAT_SETTINGS, resolve_model_name
 from .records import TRAINING, Record, find_model_file, read_record, training_stages, weights_digest, write_record
 from .repository import push_model
 
@@ -22,6 +22,8 @@ class _InPackage(EmotionPreTrainedModel):
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
         name = pretrained_model_name_or_path
+        if name and Path(resolve_model_name(name), CHAT_SETTINGS).is_file():
+            raise ValueError(f"{name} is an adapter over a language model, not {cls.__name__}; use load_pipeline")
         return super().from_pretrained(name and resolve_model_name(name), *args, **kwargs)
 
     def _load_companions(self, name: str, hub_options: dict[str, Any]) -> None:

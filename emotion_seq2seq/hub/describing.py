@@ -6,8 +6,9 @@ from typing import Any
 
 from hub_cards import Card, Licence, Result, Table, credits_for, required_licence
 
-from ..emotions import NON_EMOTION, SYMPATHY
+from ..emotions import NON_EMOTION, SYMPATHY, expressed
 from ..evaluation.report import percent
+from ..models.chat_settings import is_chat_config
 from .records import Record, training_stages
 
 logger = logging.getLogger(__name__)
@@ -33,6 +34,7 @@ def describe(
     tags: list[str] | None = None,
 ) -> Card:
     is_reply, stages = pipeline.model.can_generate(), training_stages(record)
+    is_chat = is_chat_config(pipeline.model.config)
     credits = credits_for(source for stage in stages for field in SOURCE_FIELDS for source in stage.get(field, ()))
     required = required_licence(credits)
     if required and licence and licence.id != required:
@@ -44,7 +46,7 @@ def describe(
         results.append(Result("Validation pairs", "perplexity", "Perplexity", perplexity))
         tables["From training:"] = [("Measure", "Value"), ("Perplexity on validation pairs", f"{perplexity:.1f}")]
     return Card(
-        "reply" if is_reply else "tagger",
+        "chat" if is_chat else "reply" if is_reply else "tagger",
         name,
         licence or (Licence(required) if required else None),
         facts,
@@ -54,20 +56,20 @@ def describe(
         tables,
         plots,
         widget,
-        ["emotion", "lstm", *["dialogue"] * is_reply, *(tags or ())],
+        ["emotion", "lora" if is_chat else "lstm", *["dialogue"] * is_reply, *(tags or ())],
     )
 
 
 def _reply_examples(pipeline: Any, examples: list[str] | None) -> tuple[Record, list[Record]]:
     model, messages = pipeline.model, list(examples or EXAMPLES)
-    emotions = model.config.expressed_emotions
+    emotions = expressed(model.config.emotions)
     replies = pipeline(messages[0], emotion=emotions[:MOST_EXAMPLE_ROWS])
     facts = {
-        "variant": model.config.variant,
+        "variant": getattr(model.config, "variant", None),
         "emotions": model.config.emotions,
         "message": messages[0],
         "emotion": SYMPATHY if SYMPATHY in emotions else emotions[0],
-        "chooses": model.critic is not None,
+        "chooses": bool(model.config.auto_emotions),
         "screened": model.config.risk_screen,
         "filtered": model.config.reply_filter,
         "context_tokens": model.config.context_tokens,
@@ -75,7 +77,7 @@ def _reply_examples(pipeline: Any, examples: list[str] | None) -> tuple[Record, 
         "examples": [("Emotion", "Reply"), *((reply["emotion"], reply["generated_text"]) for reply in replies)],
     }
     # A widget sends no emotion, so these are what the handler answers.
-    answers = pipeline(messages, emotion=emotions[0] if model.critic is None else "auto")
+    answers = pipeline(messages, emotion="auto" if model.config.auto_emotions else emotions[0])
     widget = [
         {"text": message, "example_title": answer["emotion"], "output": {"text": answer["generated_text"]}}
         for message, (answer,) in zip(messages, answers, strict=True)
@@ -146,7 +148,7 @@ def _settings(stages: list[Record]) -> dict[str, object]:
             settings |= {name.replace("_", " ").capitalize(): value for name, value in recipe["model"].items()}
         origins = {
             "from": stage["started_from"],
-            "embeddings from": stage["vectors"],
+            "embeddings from": stage.get("vectors"),
             "taught by": stage.get("teacher"),
         }
         settings[f"Stage {number}"] = ", ".join(

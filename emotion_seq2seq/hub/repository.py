@@ -71,7 +71,7 @@ class Repository:
         is_unchanged = self.record and "changed_since" not in self.record
         if is_unchanged and (stored := find_model_file(source, "model.safetensors")):
             digests.add(weights_digest(load_file(stored)))  # format 1's evaluations cover weights that loading drops
-        self.report, self.plots = _evaluation(source, evaluation, digests)
+        self.report, self.plots = find_evaluation(source, evaluation, digests)
         if self.report:
             self.report["weights"] = digest
 
@@ -81,11 +81,7 @@ class Repository:
     def write(self, folder: Path, name: str) -> None:
         self._write_model(folder)
         self.write_card(folder, name)
-        if self.report:
-            (folder / EVALUATION).mkdir()
-            write_record(folder / EVALUATION / REPORT, self.report)
-            for plot, path in self.plots.items():
-                shutil.copyfile(path, folder / EVALUATION / plot)
+        write_evaluation(folder, self.report, self.plots)
         shutil.copyfile(Path(__file__).with_name("handler.py"), folder / "handler.py")
         (folder / "requirements.txt").write_text(requirements("torch", "transformers"))
 
@@ -133,7 +129,18 @@ def requirements(*names: str) -> str:
     return "".join(f"{line}\n" for line in lines if not names or re.split("[<>=]", line)[0] in names)
 
 
-def _evaluation(source: str, folder: str | Path | None, digests: set[str]) -> tuple[Record, dict[str, Path]]:
+def write_evaluation(folder: Path, report: Record, plots: dict[str, Path]) -> None:
+    """Into a repository's folder, if there is a report."""
+    if report:
+        (folder / EVALUATION).mkdir()
+        write_record(folder / EVALUATION / REPORT, report)
+        for plot, path in plots.items():
+            shutil.copyfile(path, folder / EVALUATION / plot)
+
+
+def find_evaluation(source: str, folder: str | Path | None, digests: set[str]) -> tuple[Record, dict[str, Path]]:
+    """The report in `folder`, or else the model's own, and its plots, if it is of weights with one of the digests."""
+
     def find(name: str) -> Path | None:
         if folder is not None:
             return Path(folder, name)

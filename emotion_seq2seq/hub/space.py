@@ -25,6 +25,7 @@ PACKAGE_FILES = (
     "safety/*.txt",
     "pretrained/emo-tagger/**/*.*",
     "pretrained/emo-safety/*.*",
+    "pretrained/emo-chat/*.*",
 )
 APP = """from emotion_seq2seq.demo.app import build_demo, launch
 

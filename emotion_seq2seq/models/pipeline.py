@@ -14,11 +14,11 @@ from ..replying.choosing import emotion_names
 from ..replying.conversation import Conversation, as_conversation, is_chat
 from ..replying.replier import Replier, Reply, Writer, blank_replies
 from ..replying.search import SearchSettings
+from ..safety.rules import SafetyRules
 from .generation import SAFETY_OPTIONS
 from .reply_adapter import LstmReplyModel
 
 DECODINGS = ("ranked", "plain")
-DRAFTS_PER_BATCH = 256
 BATCHES_SORTED_TOGETHER = 16
 SEARCH_OPTIONS = frozenset(field.name for field in fields(SearchSettings))
 
@@ -47,6 +47,7 @@ class EmotionReplyPipeline(Pipeline):
         decoding: `"ranked"`, or `"plain"` for stock `generate()`, which any other keyword of its also selects.
     """
 
+    drafts_per_batch = 256
     _load_tokenizer = True
     _load_processor = _load_image_processor = _load_feature_extractor = _load_video_processor = False
 
@@ -54,7 +55,7 @@ class EmotionReplyPipeline(Pipeline):
         # The stock loop batches only inputs that give one row each, and a message gives a row per emotion.
         job = self._job(**self._forward_params | kwargs)
         drafts = len(job.emotions) * (1 if job.write else job.replier.settings.candidates)
-        size = batch_size or self._batch_size or max(1, DRAFTS_PER_BATCH // drafts)
+        size = batch_size or self._batch_size or max(1, self.drafts_per_batch // drafts)
         if isinstance(inputs, str) or is_chat(inputs):
             return next(self._answer([inputs], size, size, job))
         if isinstance(inputs, Mapping):
@@ -67,6 +68,14 @@ class EmotionReplyPipeline(Pipeline):
     def reply_model(self) -> LstmReplyModel:
         """The model as `replying` sees it."""
         return LstmReplyModel(self.model, self.tokenizer)
+
+    def safety_rules(self, **changes: Any) -> SafetyRules:
+        """The rules with the model's settings, or with those given."""
+        return self.model.safety_rules(**changes)
+
+    def search_settings(self, **changes: Any) -> SearchSettings:
+        """The model's default decoding, with those changes."""
+        return SearchSettings(**changes)
 
     def emotion_names(self, emotion: str | Sequence[str]) -> list[str]:
         """The model's own names for what the user asked for; `auto` stays."""
@@ -82,7 +91,7 @@ class EmotionReplyPipeline(Pipeline):
         known = self.model.config.emotions
         emotions = self.emotion_names((AUTO if emotion_map else ALL) if emotion is None else emotion)
         mapping = {find_emotion(felt, known): find_emotion(name, known) for felt, name in (emotion_map or {}).items()}
-        rules = self.model.safety_rules(**{name: options.pop(name) for name in SAFETY_OPTIONS if name in options})
+        rules = self.safety_rules(**{name: options.pop(name) for name in SAFETY_OPTIONS if name in options})
         if decoding not in (None, *DECODINGS):
             raise ValueError(f"unknown decoding {decoding!r}; choose from {', '.join(DECODINGS)}")
         ranked = sorted(options.keys() & SEARCH_OPTIONS - {"max_new_tokens"}) + ["ranked"] * (decoding == "ranked")
@@ -91,7 +100,7 @@ class EmotionReplyPipeline(Pipeline):
             raise ValueError(f"{ranked[0]} is for the default decoding, and {plain[0]} for generate(); give only one")
         if plain:
             return _Job(Replier(self.reply_model, rules), emotions, mapping, partial(self._generate, options))
-        return _Job(Replier(self.reply_model, rules, SearchSettings(**options)), emotions, mapping, None)
+        return _Job(Replier(self.reply_model, rules, self.search_settings(**options)), emotions, mapping, None)
 
     def _answer(self, inputs: Iterable[Any], size: int, read_ahead: int, job: _Job) -> Iterator[list[Reply]]:
         conversations = map(self.preprocess, inputs)

@@ -22,6 +22,11 @@ class Conversation:
                 f"a message may have {MAX_CHARACTERS:,} characters, and this one has {len(self.message):,}; split it"
             )
 
+    @classmethod
+    def of_pair(cls, pair: Mapping[str, Any]) -> "Conversation":
+        """What a prepared pair's reply answers."""
+        return cls(pair["message"], tuple(pair["history"]), pair["persona"])
+
     def last_turns(self, earlier: int) -> tuple[str, ...]:
         """The message, after at most `earlier` turns of the history."""
         return (*self.history[max(0, len(self.history) - earlier) :], self.message)

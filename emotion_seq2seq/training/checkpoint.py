@@ -32,6 +32,11 @@ class Progress:
         return len(losses) - 1 - losses.index(min(losses)) if losses else 0
 
 
+def own_weights(model: torch.nn.Module, frozen: set[str]) -> dict[str, torch.Tensor]:
+    """Those that a checkpoint holds."""
+    return {name: tensor for name, tensor in model.state_dict().items() if name not in frozen}
+
+
 def save_checkpoint(
     path: Path,
     weights: dict[str, torch.Tensor],
@@ -54,7 +59,7 @@ def save_checkpoint(
 
 
 def load_checkpoint(
-    path: Path, model: torch.nn.Module, optimizer: torch.optim.Optimizer
+    path: Path, model: torch.nn.Module, frozen: set[str], optimizer: torch.optim.Optimizer
 ) -> tuple[Progress, dict[str, torch.Tensor]]:
     """Restore the model and optimizer; return the progress and the best weights so far."""
     groups: dict[str, dict[str, torch.Tensor]] = {}
@@ -70,7 +75,7 @@ def load_checkpoint(
             group, name = key.split("/", 1)
             groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
     current = model.state_dict()
-    model.load_state_dict(upgrade_weights(groups.pop("weights"), current))
+    model.load_state_dict(upgrade_weights(groups.pop("weights"), current), strict=not frozen)
     best = upgrade_weights(groups.pop("best"), current) if "best" in groups else {}
     state = {int(index): members for index, members in groups.items()}
     optimizer.load_state_dict(optimizer.state_dict() | {"state": state})

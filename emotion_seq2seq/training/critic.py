@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from scipy import optimize, sparse, special
 
-from ..emotions import CRISIS_SUPPORT, NON_EMOTION
 from ..models.critic import ReplyCritic
 from ..models.phrase_table import PhraseTable
 from ..models.seq2seq import EmotionSeq2Seq
 from .batches import batches_by_length
+from .emotion_sets import auto_emotions
 from .pair_examples import PairExamples
 from .phrases import index_phrases
 
@@ -31,18 +31,11 @@ def add_critic(model: EmotionSeq2Seq, examples: PairExamples, seen: int) -> None
     if critic is None or not is_small:
         table = _fit_phrases(model, examples, rows)
         model.config.critic_phrases = len(table.keys)
-        model.config.auto_emotions = _auto_emotions(model, examples)
+        model.config.auto_emotions = auto_emotions(model.config.emotions, examples.fitting.all())
         critic = ReplyCritic(model.config)
         critic.phrases = table
     _fit_chooser(model, critic, examples, rows)
     model.critic = critic.to(model.device)
-
-
-def _auto_emotions(model: EmotionSeq2Seq, examples: PairExamples) -> list[str]:
-    """A calm reply is a choice only where the corpus says which emotion fits: a tagger finds most replies calm."""
-    calls_for_calm = not examples.fitting.all()
-    left_out = (CRISIS_SUPPORT,) if calls_for_calm else (CRISIS_SUPPORT, NON_EMOTION)
-    return [name for name in model.config.emotions if name not in left_out]
 
 
 def _fit_phrases(model: EmotionSeq2Seq, examples: PairExamples, rows: np.ndarray) -> PhraseTable:

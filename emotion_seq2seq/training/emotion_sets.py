@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Sequence
 
 import torch
 from datasets import DatasetDict
@@ -23,14 +24,27 @@ def in_order(names: set[str]) -> list[str]:
     return sorted(names - set(SPECIAL)) + [name for name in SPECIAL if name in names]
 
 
+def emotions_after(known: Sequence[str], names: set[str]) -> list[str]:
+    """A trained model's emotions once it has a corpus's labels. It keeps its own, unless the corpus has none."""
+    if names <= set(known):
+        return list(known)
+    is_new_scheme = names.isdisjoint(expressed(known)) and not names <= set(SPECIAL)
+    kept = set(known) & set(SPECIAL) if is_new_scheme else set(known)
+    return in_order(names | kept)
+
+
+def auto_emotions(emotions: Sequence[str], all_pairs_fit: bool) -> list[str]:
+    """A calm reply is a choice only where the corpus says which emotion fits: a tagger finds most replies calm."""
+    left_out = SPECIAL if all_pairs_fit else (CRISIS_SUPPORT,)
+    return [name for name in emotions if name not in left_out]
+
+
 def adopt_emotions(model: EmotionSeq2Seq, names: set[str]) -> None:
-    """Ready a trained model for a corpus's labels. It keeps its emotions, unless the corpus has none of them."""
+    """Ready a trained LSTM for a corpus's labels."""
     known = list(model.config.emotions)
     if names <= set(known):
         return
-    is_new_scheme = names.isdisjoint(expressed(known)) and not names <= set(SPECIAL)
-    kept = set(known) & set(SPECIAL) if is_new_scheme else set(known)
-    model.config.emotions = in_order(names | kept)
+    model.config.emotions = emotions_after(known, names)
     starts = (
         [one for one in (name, SYNONYMS.get(name), NON_EMOTION, known[0]) if one in known]
         for name in model.config.emotions
@@ -44,14 +58,15 @@ def adopt_emotions(model: EmotionSeq2Seq, names: set[str]) -> None:
     model.config.auto_emotions = []
 
 
-def tell_of_scarcity(pairs: DatasetDict, counts: Counter[str], start: EmotionSeq2Seq | None) -> None:
-    if counts.total() < FEW_PAIRS and start is None:
+def tell_of_scarcity(pairs: DatasetDict, counts: Counter[str], start: Sequence[str]) -> None:
+    """`start` are the emotions of the trained model that the run begins with, if there is one."""
+    if counts.total() < FEW_PAIRS and not start:
         logger.warning(
             f"{counts.total():,} training pairs are too few to learn a language; for English, add --from emo-dec."
         )
     nine = EMOTIONS if counts.keys() <= {*EMOTIONS, *SPECIAL} else ()
     held_out = [name for split in ("validation", "test") for name in value_counts(pairs[split], "emotion")]
-    expected = start.config.emotions if start else [*nine, *held_out]
+    expected = start or [*nine, *held_out]
     names = [name for name in dict.fromkeys([*expected, *counts]) if name not in SPECIAL]
     if absent := [name for name in names if not counts[name]]:
         fate = "may fade" if start else "are left out of the model"

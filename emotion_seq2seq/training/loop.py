@@ -16,7 +16,7 @@ from torch import nn
 from tqdm.auto import tqdm
 
 from .batches import batches_by_length, training_batches
-from .checkpoint import Progress, load_checkpoint, save_checkpoint
+from .checkpoint import Progress, load_checkpoint, own_weights, save_checkpoint
 from .interruption import DeferredInterrupt
 from .recipes import LoopSettings
 
@@ -69,8 +69,10 @@ def fit(
     total = settings.max_steps or max(settings.min_steps, math.ceil(settings.epochs * per_epoch))
     # A small corpus is still validated every epoch, or early stopping would come too late for it.
     interval = min(settings.validate_every, max(10, per_epoch))
+    # Weights that arrive frozen, such as those under an adapter, are neither copied nor stored.
+    frozen = {name for name, weight in model.named_parameters(remove_duplicate=False) if not weight.requires_grad}
     optimizer = _optimizer(model.to(accelerator.device), settings)
-    progress, best = load_checkpoint(checkpoint, model, optimizer) if checkpoint.exists() else (Progress(), {})
+    progress, best = load_checkpoint(checkpoint, model, frozen, optimizer) if checkpoint.exists() else (Progress(), {})
     runner, optimizer = accelerator.prepare(model, optimizer)
     if accelerator.scaler and progress.scaler:
         accelerator.scaler.load_state_dict(progress.scaler)
@@ -97,21 +99,21 @@ def fit(
                 entry = {"step": progress.step, "loss": float(np.mean(progress.recent)), "validation_loss": loss}
                 progress.history, progress.recent = [*progress.history, entry], []
                 if progress.validations_since_best == 0:
-                    best = {name: tensor.to("cpu", copy=True) for name, tensor in model.state_dict().items()}
+                    best = {name: tensor.to("cpu", copy=True) for name, tensor in own_weights(model, frozen).items()}
                 logger.info(f"Step {progress.step:,}: validation loss {loss:.4f}")
             # The processes must stop at the same step, though a signal reaches each at its own moment.
             stops = accelerator.reduce(torch.tensor(float(interrupt.requested), device=accelerator.device)).item() > 0
             progress.seconds = time.monotonic() - started
             if accelerator.is_main_process and (validates or stops or time.monotonic() - saved > SECONDS_BETWEEN_SAVES):
                 progress.scaler = accelerator.scaler.state_dict() if accelerator.scaler else {}
-                save_checkpoint(checkpoint, model.state_dict(), best, optimizer, progress)
+                save_checkpoint(checkpoint, own_weights(model, frozen), best, optimizer, progress)
                 saved = time.monotonic()
             if stops:
                 logger.info(f"Saved step {progress.step:,}; add --resume to continue.")
                 raise KeyboardInterrupt
     if interrupt.requested:
         raise KeyboardInterrupt
-    accelerator.unwrap_model(runner, keep_fp32_wrapper=False).load_state_dict(best)
+    accelerator.unwrap_model(runner, keep_fp32_wrapper=False).load_state_dict(best, strict=not frozen)
     model.eval()
     return progress
 
@@ -126,8 +128,8 @@ def _optimizer(model: nn.Module, settings: LoopSettings) -> torch.optim.Optimize
     groups: dict[tuple[float, float], list[nn.Parameter]] = {}
     for name, parameter in model.named_parameters():
         scale = next((scale for part, scale in settings.rate_scales.items() if part in name), 1.0)
-        parameter.requires_grad_(scale > 0)
-        if scale > 0:
+        parameter.requires_grad_(parameter.requires_grad and scale > 0)
+        if parameter.requires_grad:
             groups.setdefault((scale, settings.weight_decay if parameter.ndim > 1 else 0.0), []).append(parameter)
     return torch.optim.AdamW(
         [{"params": members, "scale": scale, "weight_decay": decay} for (scale, decay), members in groups.items()],

@@ -1,8 +1,11 @@
 """The first part of `train`: labelled pairs and a tokenizer, in the run's work folder."""
 
-from collections.abc import Callable, Mapping, Sequence
+import logging
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 from datasets import Dataset, DatasetDict
 
 from ..corpora.cleaning import ENGLISH_FILE_SHARE, english_share
@@ -10,10 +13,14 @@ from ..corpora.files import DataFile, ReadOptions, find_files, local_file
 from ..corpora.pairs import prepare_pairs
 from ..corpora.stored import column, is_prepared, load_pairs, save_pairs, spread_sample, value_counts
 from ..folders import writing_in
+from ..safety.phrases import load_blocked_phrases
 from ..tagging import Tagger
 from .labelling import label_pairs
 from .recipes import Recipe
+from .run import Run
 from .tokenizer import train_tokenizer
+
+logger = logging.getLogger(__name__)
 
 MAX_TOKENIZER_PAIRS = 1_000_000
 
@@ -27,22 +34,45 @@ def corpus_files(corpora: Sequence[str | Path]) -> list[DataFile]:
     return list(map(local_file, sorted(Path(corpora[0]).glob("*/*.arrow"))))
 
 
-def store_labelled_pairs(
+def labelled_pairs(
+    run: Run,
     corpora: Sequence[str | Path],
-    folder: Path,
     min_words: int,
     source_weights: Mapping[str, float],
-    load_tagger: Callable[[], Tagger],
+    tagger: str,
     read_options: ReadOptions,
-) -> None:
-    """Run `prepare` and `label` as needed. Pairs that need neither are not copied."""
-    prepared = is_prepared(corpora[0])
-    with writing_in(folder):
-        pairs = load_pairs(corpora[0]) if prepared else prepare_pairs(corpora, folder, min_words, options=read_options)
-        _require_enough(pairs, source_weights)
-        labelled = label_pairs(pairs, load_tagger)
-        if not prepared or labelled is not pairs:
-            save_pairs(labelled, folder)
+) -> DatasetDict:
+    """Run `prepare` and `label` as needed, in one process. Pairs that need neither are not copied."""
+    folder, first = run.work / "pairs", corpora[0]
+    if run.prepares:
+        prepared = is_prepared(first)
+        with writing_in(folder):
+            pairs = load_pairs(first) if prepared else prepare_pairs(corpora, folder, min_words, options=read_options)
+            _require_enough(pairs, source_weights)
+            labelled = label_pairs(pairs, partial(Tagger.load, tagger, run.accelerator.device))
+            if not prepared or labelled is not pairs:
+                save_pairs(labelled, folder)
+    run.accelerator.wait_for_everyone()
+    return load_pairs(folder if is_prepared(folder) else first)
+
+
+def validation_pairs(pairs: DatasetDict, emotions: Sequence[str], most: int) -> Dataset:
+    """A sample of those that have one of the model's emotions."""
+    known = np.flatnonzero([name in emotions for name in column(pairs["validation"], "emotion")])
+    if not len(known):
+        raise ValueError("too little data: no validation reply has an emotion that a training reply has")
+    return spread_sample(pairs["validation"].select(known, keep_in_memory=True), most)
+
+
+def pair_weights(rows: Dataset, source_weights: Mapping[str, float], filtered: bool) -> np.ndarray:
+    """Each pair's source's weight, or 0 for a reply that the filter would block."""
+    weights = np.fromiter((source_weights.get(source, 1.0) for source in column(rows, "source")), float)
+    if filtered:
+        unsafe = np.fromiter(map(load_blocked_phrases().occur_in, column(rows, "reply")), bool)
+        if unsafe.any():
+            logger.info(f"Left out {unsafe.sum():,} pairs with an unsafe reply; --unfiltered keeps them.")
+        weights[unsafe] = 0
+    return weights
 
 
 def store_new_tokenizer(rows: Dataset, recipe: Recipe, folder: Path) -> None:

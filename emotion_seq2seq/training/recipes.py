@@ -45,7 +45,7 @@ class LoopSettings:
 class Recipe:
     """
     Args:
-        model: Arguments of the model's config.
+        model: Arguments of the model's config, or of an adapter's.
         subwords: Byte-level BPE rather than whole words.
         max_length: Tokens in a text; a longer message is cut, and a pair with a longer reply is not trained on.
         min_words: Words that both turns of a pair must have.
@@ -106,6 +106,14 @@ REPLY_RECIPES = {
         ),
         vocab_size=8192,
         store_half=True,
+    ),
+    # emo-chat's: LoRA on the causal language model given with --from, which brings its own shape and tokenizer.
+    "adapter": Recipe(
+        model={"r": 16, "lora_alpha": 32},
+        loop=LoopSettings(
+            batch_size=256, learning_rate=3e-4, epochs=1, min_steps=60, rate_scales={"lora_B": 4}, validate_every=100
+        ),
+        vocab_size=0,
     ),
     "paper": Recipe(
         model={"embedding_size": 300, "hidden_size": 600, "encoder_layers": 2},

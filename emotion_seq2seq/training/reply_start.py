@@ -9,6 +9,7 @@ from transformers import PreTrainedTokenizerBase
 
 from ..corpora.stored import value_counts
 from ..hub.classes import EmotionSeq2Seq, EmotionSeq2SeqConfig
+from ..models.chat_settings import ChatSettings
 from .emotion_sets import adopt_emotions, in_order, tell_of_scarcity
 from .pair_examples import PairExamples
 from .pair_stage import english_share_of
@@ -26,7 +27,7 @@ def starting_model(
     emotions = value_counts(pairs["train"], "emotion")
     if trained is not None:
         adopt_emotions(trained, set(emotions))
-    tell_of_scarcity(pairs, emotions, trained)
+    tell_of_scarcity(pairs, emotions, trained.config.emotions if trained else ())
     model = trained or new_model(recipe, variant, in_order(set(emotions)), tokenizer)
     model.adopt_tokenizer(tokenizer)
     return model
@@ -54,9 +55,10 @@ def new_model(recipe: Recipe, variant: str, emotions: list[str], tokenizer: PreT
     return model
 
 
-def set_safety(model: EmotionSeq2Seq, pairs: DatasetDict, filtered: bool, is_fine_tuned: bool) -> None:
+def set_safety(
+    config: EmotionSeq2SeqConfig | ChatSettings, pairs: DatasetDict, filtered: bool, is_fine_tuned: bool
+) -> None:
     """The rules are on for English. Fine-tuning never turns them off unasked, however odd the corpus's words."""
-    config = model.config
     is_english = (is_fine_tuned and config.reply_filter) or english_share_of(pairs["train"]) >= SOME_ENGLISH
     if not is_english:
         logger.warning("The dialogues do not look English, and the safety rules know no other language: they are off.")

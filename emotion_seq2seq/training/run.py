@@ -5,7 +5,7 @@ import json
 import logging
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -91,23 +91,33 @@ class Run:
         facts: dict[str, Any],
         seen: np.ndarray,
     ) -> None:
-        """Save the model with a record of its training, and remove the work folder with its copy of the data.
+        """`finish_with` for a whole model and its tokenizer."""
 
-        `seen` are the fingerprints of the training examples.
-        """
-        if self.accelerator.is_main_process:
+        def save(folder: Path) -> None:
             if isinstance(model, EmotionPreTrainedModel):
                 model.adopt_tokenizer(tokenizer)
             weights = {
                 name: tensor.half() if recipe.store_half and tensor.is_floating_point() else tensor
                 for name, tensor in model.state_dict().items()
             }
+            model.save_pretrained(folder, state_dict=weights)
+            save_tokenizer(tokenizer, folder)
+
+        self.finish_with(save, recipe, progress, facts, seen)
+
+    def finish_with(
+        self, save: Callable[[Path], None], recipe: Recipe, progress: Progress, facts: dict[str, Any], seen: np.ndarray
+    ) -> None:
+        """Save the model with a record of its training, and remove the work folder with its copy of the data.
+
+        `seen` are the fingerprints of the training examples.
+        """
+        if self.accelerator.is_main_process:
             shutil.rmtree(staged := self.work / "model", ignore_errors=True)
             try:
-                model.save_pretrained(staged, state_dict=weights)
+                save(staged)
             except SafetensorError as error:
                 raise OSError(f"could not save the model ({error}); make room, and add --resume") from error
-            save_tokenizer(tokenizer, staged)
             write_seen(staged, self.seen_earlier, seen)
             record = facts | {
                 "recipe": asdict(recipe),

@@ -1,35 +1,27 @@
 """The `train` stage, which first runs `prepare` and `label` where its input needs them."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 
-import numpy as np
 import torch
 from accelerate import Accelerator
-from datasets import Dataset, DatasetDict
 
 from ..corpora.files import DEFAULTS, ReadOptions
 from ..corpora.splits import fingerprints
-from ..corpora.stored import column, is_prepared, load_pairs, spread_sample, value_counts
+from ..corpora.stored import value_counts
 from ..folders import public_name
 from ..hub.classes import EmotionSeq2Seq
 from ..hub.loading import load_tokenizer
-from ..safety.phrases import load_blocked_phrases
-from ..tagging import Tagger
 from .critic import add_critic
 from .loop import fit, make_accelerator
 from .pair_examples import PairExamples
-from .pair_stage import corpus_files, store_labelled_pairs, store_new_tokenizer
+from .pair_stage import corpus_files, labelled_pairs, pair_weights, store_new_tokenizer, validation_pairs
 from .recipes import REPLY_RECIPES, Recipe
 from .released_runs import released_start
 from .reply_start import set_safety, start_output_bias, starting_model
 from .run import Run
 from .vectors import start_embedding
-
-logger = logging.getLogger(__name__)
 
 MAX_VALIDATION_PAIRS = 5000
 
@@ -71,12 +63,7 @@ def train_seq2seq(
     if run.is_finished:
         return
 
-    own_pairs = run.work / "pairs"
-    if run.prepares:
-        load_tagger = partial(Tagger.load, tagger, accelerator.device)
-        store_labelled_pairs(corpora, own_pairs, recipe.min_words, source_weights, load_tagger, read_options)
-    accelerator.wait_for_everyone()
-    pairs = load_pairs(own_pairs if is_prepared(own_pairs) else corpora[0])
+    pairs = labelled_pairs(run, corpora, recipe.min_words, source_weights, tagger, read_options)
     if run.prepares and start_from:
         load_tokenizer(start_from).save_pretrained(run.work / "tokenizer")
     elif run.prepares:
@@ -87,14 +74,15 @@ def train_seq2seq(
     torch.manual_seed(recipe.loop.seed)
     trained = released_start(run, start_from, tokenizer) or trained
     model = starting_model(trained, recipe, variant, pairs, tokenizer)
-    set_safety(model, pairs, safe, is_fine_tuned=trained is not None)
+    set_safety(model.config, pairs, safe, is_fine_tuned=trained is not None)
     if vectors and not run.resuming:
         start_embedding(model.get_input_embeddings(), tokenizer, vectors)
     train = PairExamples(pairs["train"], tokenizer, model.config, varied=True)
-    train.reweigh(_pair_weights(pairs["train"], source_weights, model.config.reply_filter), recipe.balance)
+    train.reweigh(pair_weights(pairs["train"], source_weights, model.config.reply_filter), recipe.balance)
     if trained is None:
         start_output_bias(model, train)
-    validation = PairExamples(_validation_rows(pairs, model.config.emotions), tokenizer, model.config)
+    held_out = validation_pairs(pairs, model.config.emotions, MAX_VALIDATION_PAIRS)
+    validation = PairExamples(held_out, tokenizer, model.config)
 
     progress = fit(model, train, validation, recipe.loop, accelerator, run.checkpoint)
     if accelerator.is_main_process:
@@ -105,22 +93,5 @@ def train_seq2seq(
         "emotions": value_counts(pairs["train"], "emotion"),
     }
     seen = fingerprints(pairs["train"])
-    del pairs  # they map files that the run is about to delete
+    del pairs, held_out  # they map files that the run is about to delete
     run.finish(model, tokenizer, recipe, progress, facts, seen)
-
-
-def _validation_rows(pairs: DatasetDict, emotions: Sequence[str]) -> Dataset:
-    known = np.flatnonzero([name in emotions for name in column(pairs["validation"], "emotion")])
-    if not len(known):
-        raise ValueError("too little data: no validation reply has an emotion that a training reply has")
-    return spread_sample(pairs["validation"].select(known, keep_in_memory=True), MAX_VALIDATION_PAIRS)
-
-
-def _pair_weights(rows: Dataset, source_weights: Mapping[str, float], filtered: bool) -> np.ndarray:
-    weights = np.fromiter((source_weights.get(source, 1.0) for source in column(rows, "source")), float)
-    if filtered:
-        unsafe = np.fromiter(map(load_blocked_phrases().occur_in, column(rows, "reply")), bool)
-        if unsafe.any():
-            logger.info(f"Left out {unsafe.sum():,} pairs with an unsafe reply; --unfiltered keeps them.")
-        weights[unsafe] = 0
-    return weights

@@ -113,7 +113,7 @@ def test_the_demo_listens_on_this_machine_only_and_shares_no_link(monkeypatch):
 
 @pytest.mark.parametrize("request_", [None, {"said": "hi"}, {"said": [{"text": " "}]}, {"said": [{"text": "a"}] * 101}])
 def test_a_malformed_request_is_refused(reply, request_):
-    for tab in (ChatTab(reply), RepliesTab(reply, None), TunnelTab()):
+    for tab in (ChatTab(reply, "emo-dec", {}), RepliesTab(reply, None), TunnelTab()):
         with pytest.raises(ValueError, match=r"start again|needs from 1"):
             tab.answer(request_)
 
