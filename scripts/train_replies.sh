@@ -5,16 +5,11 @@ set -euo pipefail
 usage="usage: $0 OUT [dec|enc-bef|enc-aft]"
 out=${1:?$usage}
 variant=${2:-dec}
-data=$(dirname "$0")/../data
-read -r -a extra <<< "${TRAIN_OPTIONS:-}"
+source "$(dirname "$0")/corpus.sh"
 
-# A file for each kind of row, as sources are weighted, and credited in a card, by their files' names.
-gather() { (cd "$data/replies" && awk 'FNR > 1 || NR == 1' "${@:2}") > "$out/corpus/emotion-replies-$1.tsv"; }
-prepare() { [[ -e $out/$1 ]] || emotion-seq2seq prepare "${@:2}" --out "$out/$1"; }
 train() {
   emotion-seq2seq train "$out/$2" --out "$out/$1" --resume --recipe copying "${@:3}" ${extra[@]+"${extra[@]}"}
 }
-mkdir -p "$out/corpus"
 
 gather varied feelings.tsv home-and-family.tsv leisure.tsv work-and-money.tsv
 gather sensitive sensitive.tsv
@@ -23,7 +18,10 @@ train "$variant-1" first-pairs --variant "$variant" --vectors distilbert/distilr
 
 # A small model imitates the plainest replies best, so it ends on mostly those.
 gather plain bad-news.tsv common.tsv good-news.tsv plain-talk.tsv stories.tsv texting.tsv
-cp "$data/conversations/everyday.jsonl" "$out/corpus/emotion-conversations.jsonl"
+gather natural glad-tidings*.tsv ordinary-days*.tsv questions*.tsv troubles*.tsv
+gather gentle sensitive-more.tsv
+gather_conversations everyday
+gather_conversations follow-ups
 prepare pairs "$out/corpus"
 train "emo-$variant" pairs --from "$out/$variant-1" --learning-rate 2e-3 --epochs 7 --seed 1 \
   --source-weight emotion-replies-varied=0.2 --source-weight emotion-replies-sensitive=0.6 \
