@@ -127,11 +127,10 @@ class Decoder(nn.Module):
         if self.config.variant == "dec":
             input_gates = input_gates + self.emotion_gates(_required(emotion_ids, self.config))[:, None].to(input_gates)
         hidden, cell = state.hidden, state.cell
+        gate_sizes = [self.config.hidden_size] * 4
         vectors, attention = [], []
         for gates in input_gates.unbind(1):
-            enter, forget, candidate, leave = (gates + self.recurrent_gates(hidden)).split(
-                [self.config.hidden_size] * 4, -1
-            )
+            enter, forget, candidate, leave = (gates + self.recurrent_gates(hidden)).split(gate_sizes, -1)
             cell = forget.sigmoid() * cell + enter.sigmoid() * candidate.tanh()
             output = leave.sigmoid() * cell.tanh()
             context, weights = message.attend(output[:, None])
@@ -165,9 +164,8 @@ class Pointer(nn.Module):
         # These two signs keep a word of several pieces whole, and keep it from being copied twice.
         follows = torch.cat([torch.zeros_like(just_said[..., :1]), just_said[..., :-1]], -1)
         query, follows_weight, said_weight = self.query(vectors).split([self.config.hidden_size, 1, 1], -1)
-        scores = query @ message.last_hidden_state.transpose(1, 2) + SIGN_SCALE * (
-            follows_weight * follows + said_weight * said
-        )
+        signs = follows_weight * follows + said_weight * said
+        scores = query @ message.last_hidden_state.transpose(1, 2) + SIGN_SCALE * signs
         is_mark = (ids == self.config.pad_token_id) | (ids == self.config.eos_token_id)
         return scores.float().masked_fill(is_mark[:, None], NEVER), said[:, -1]
 
