@@ -69,7 +69,7 @@ class _Mark(torch.autograd.Function):
 
     @staticmethod
     def symbolic(graph: Any, kind: str, number: int, goes_on: Any, *values: Any) -> Any:
-        types = [int(torch.onnx.JitScalarType.from_value(value).onnx_type()) for value in values]
+        types = [torch.onnx.JitScalarType.from_value(value).onnx_type().value for value in values]
         marked = graph.op(f"{MARKS}::{kind}", goes_on, *values, loop_i=number, types_i=types, outputs=len(values))
         for new, old in zip(marked, values, strict=True):
             # The example's sizes must not become constants of the graph.

@@ -42,15 +42,16 @@ def beam_search(
         emotion_ids: Each reply's index into `emotions`.
     """
     replies = torch.arange(emotion_ids.shape[0])
-    is_mixed = torch.tensor(False)
+    count = replies.shape[0]
+    is_mixed = None
     if NON_EMOTION in emotions:
         # Another intensity needs a calm twin of each draft. The twins follow the drafts.
         is_mixed = steering.intensity != 1
-        twins = replies[: replies.shape[0] * is_mixed.long()]
+        twins = replies[: count * is_mixed.long()]
         replies = torch.cat([replies, twins])
         emotion_ids = torch.cat([emotion_ids, torch.full_like(twins, emotions.index(NON_EMOTION))])
     drafts = begin(replies, emotion_ids)
-    beams = _Beams(drafts, replies.shape[0] // (1 + is_mixed.long()), end_token, steering, is_mixed)
+    beams = _Beams(drafts, count, end_token, steering, is_mixed)
     repeat(beams.advance, beams.goes_on, beams, drafts)
     return beams.ranked()
 
@@ -63,7 +64,9 @@ class _Beams:
         open_slots: The slot of each draft.
     """
 
-    def __init__(self, drafts: Drafts, replies: Tensor, end_token: int, steering: Steering, is_mixed: Tensor) -> None:
+    def __init__(
+        self, drafts: Drafts, replies: int, end_token: int, steering: Steering, is_mixed: Tensor | None
+    ) -> None:
         self.drafts = drafts
         self.end_token = end_token
         self.steering = steering
@@ -122,13 +125,17 @@ class _Beams:
             return chances + likings[replies[: chances.shape[0]]]
 
         chances = self.drafts.next_log_probabilities()
-        chances = changed_if(self.is_mixed, lambda both: _mixed(both, self.steering.intensity), chances)
+        if self.is_mixed is not None:
+            chances = changed_if(self.is_mixed, lambda both: _mixed(both, self.steering.intensity), chances)
         chances = changed_if(has_rows(likings), seeded, chances)
         return _without_repeats(chances, self.written[self.open_slots])
 
     def _extend(self, parents: Tensor, tokens: Tensor, drafts_before: int) -> None:
-        twins = parents.shape[0] * self.is_mixed.long()
-        self.drafts.extend(torch.cat([parents, parents[:twins] + drafts_before]), torch.cat([tokens, tokens[:twins]]))
+        if self.is_mixed is not None:
+            twins = parents.shape[0] * self.is_mixed.long()
+            parents = torch.cat([parents, parents[:twins] + drafts_before])
+            tokens = torch.cat([tokens, tokens[:twins]])
+        self.drafts.extend(parents, tokens)
 
 
 def _mixed(both: Tensor, intensity: Tensor) -> Tensor:

@@ -62,9 +62,10 @@ class SafetyClassifier(nn.Module):
         self.thresholds = thresholds
         self.tokenizer = tokenizer
         self.reader = reading_tokenizer(tokenizer.to_str())
-        self.opening: int = self.reader.token_to_id("[CLS]")
-        self.separator: int = self.reader.token_to_id("[SEP]")
-        self.sentence_mark: int = self.reader.token_to_id(SENTENCE_MARK)
+        vocabulary = self.reader.get_vocab()
+        self.opening = vocabulary["[CLS]"]
+        self.separator = vocabulary["[SEP]"]
+        self.sentence_mark = vocabulary[SENTENCE_MARK]
 
     def token_ids(self, texts: Sequence[str]) -> list[Ids]:
         encoded = self.reader.encode_batch_fast(list(texts), add_special_tokens=False)

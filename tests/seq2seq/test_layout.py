@@ -28,7 +28,11 @@ def test_imports_have_no_cycle():
 
 
 def test_replying_and_safety_know_no_model():
-    allowed = {"safety": {"safety"}, "replying": {"replying", "safety", "emotions"}}
+    tensor_tools = {"ragged", "tracing"}
+    allowed = {
+        "safety": {"safety", "runtime", *tensor_tools},
+        "replying": {"replying", "safety", "emotions", *tensor_tools},
+    }
     for module in TREES:
         if (part := module.split(".")[1]) in allowed:
             assert {name.split(".")[1] for name in imports(module)} <= allowed[part], module

@@ -26,7 +26,7 @@ from emotion_seq2seq.cli import main
 # Run with the package made unimportable, or by the interpreter that STANDALONE_PYTHON names, which lacks it.
 CARDS_ALONE = """
 import re, sys
-sys.modules.update(dict.fromkeys(["emotion_seq2seq", "hub_cards", "pomdp_gym"]))
+sys.modules.update(dict.fromkeys(["emotion_seq2seq", "hub_cards", "pomdp_gym", "onnx", "onnxruntime"]))
 for name in sys.argv[1:]:
     for code in re.findall(r"```python\\n(.*?)```", open(f"{name}/README.md", encoding="utf-8").read(), re.DOTALL):
         exec(code, {})
@@ -144,6 +144,7 @@ def test_every_way_of_pushing_gives_the_same_private_commit_without_anything_pri
     assert repo.private and repo.commits == [repo.files] * 3
     assert {
         "handler.py",
+        "onnx/write.onnx",
         "requirements.txt",
         "generation_config.json",
         "evaluation/confusion-1.png",

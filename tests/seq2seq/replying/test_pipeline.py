@@ -23,7 +23,7 @@ def texts(results):
 
 @pytest.mark.parametrize("variant", ["dec", "enc-bef", "enc-aft"])
 def test_a_beam_of_one_is_greedy_search(toy_models, variant):
-    reply = load_pipeline(toy_models(variant), max_new_tokens=4)
+    reply = load_pipeline(toy_models(variant), max_new_tokens=4, reply_filter=False)
     messages = ["I found a cat.", "Here is my old hat and my kite."]
     assert reply(messages, candidates=1) == reply(messages, decoding="plain")
 

@@ -1,23 +1,27 @@
+import re
 from itertools import product
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from emotion_seq2seq.replying import search as searching
 from emotion_seq2seq.replying.choosing import best_fitting
 from emotion_seq2seq.replying.conversation import Conversation, as_conversation
-from emotion_seq2seq.replying.search import SearchSettings, search
+from emotion_seq2seq.replying.settings import SearchSettings
+from emotion_seq2seq.replying.stepwise import search
 
 END, TOKENS = 0, 4
 
 
 class Table:
-    """A reply model without torch: each emotion has a table of the token that follows each token."""
+    """A reply model in which each emotion has a table of the token that follows each token."""
 
     emotions = ("joy", "non-emotion")
     end_token = END
+    vocab_size = TOKENS
 
     def __init__(self, seed):
         chances = np.random.default_rng(seed).dirichlet([3] * TOKENS, (2, TOKENS + 1))
@@ -27,7 +31,7 @@ class Table:
         return TableDrafts(self.tables[[self.emotions.index(name) for name in emotions]])
 
     def texts(self, replies):
-        return ["".join(map(str, reply)) for reply in replies]
+        return [re.sub(f"{END}+", str(END), "".join(map(str, reply))) for reply in replies]
 
 
 class TableDrafts:
@@ -36,11 +40,11 @@ class TableDrafts:
         self.last = np.full(len(tables), TOKENS)
 
     def next_log_probabilities(self):
-        return self.tables[np.arange(len(self.tables)), self.last]
+        return torch.from_numpy(self.tables[np.arange(len(self.tables)), self.last])
 
     def extend(self, parents, tokens):
-        self.tables = self.tables[parents]
-        self.last = tokens
+        self.tables = self.tables[parents.numpy()]
+        self.last = tokens.numpy()
 
 
 def replies(model, emotion="joy", **settings):
@@ -67,21 +71,13 @@ def test_rows_do_not_affect_each_other(seed, width, own_seed):
     settings = {"candidates": width, "seed": own_seed, "max_new_tokens": 6}
     together = search(model, [Conversation("Hi")] * 2, model.emotions, SearchSettings(**settings))
     assert together == [replies(model, name, **settings) for name in model.emotions]
-    assert all(0 < len(set(row)) == len(row) <= width for row in together)
+    assert all(len(row) == width and set(row[len(set(row)) - 1 :]) == {row[-1]} for row in together)
 
 
 @given(seed=st.integers(0, 1000))
 def test_no_intensity_is_the_calm_reply(seed):
     model = Table(seed)
     assert replies(model, intensity=0, candidates=1) == replies(model, "non-emotion", candidates=1)
-
-
-def test_half_a_character_is_never_shown():
-    model = Table(0)
-    model.texts = lambda replies: ["a\ufffd", "b"]
-    assert replies(model) == ["b"]
-    model.texts = lambda replies: ["a\ufffd"]
-    assert replies(model) == ["a"]
 
 
 @pytest.mark.parametrize(

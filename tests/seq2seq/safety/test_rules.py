@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from emotion_seq2seq import EmotionSeq2Seq, load_pipeline, load_tokenizer
 from emotion_seq2seq.safety.classifier import STRIDE, WINDOW, windows
-from emotion_seq2seq.safety.rules import SafetyRules, SafetySettings
+from emotion_seq2seq.safety.rules import Reading, SafetyRules, SafetySettings
 from emotion_seq2seq.safety.support import CALM_TEXTS, FIXED_TEXTS, SUPPORT_TEXTS
 from emotion_seq2seq.training.seq2seq import train_seq2seq
 
@@ -108,6 +108,12 @@ def test_the_commands_show_the_text_once_and_say_why(run, monkeypatch):
 )
 def test_a_reply_is_judged_in_its_context(message, text, is_shown):
     assert (RULES.faults(RULES.read([[message]]), [text]) == [None]) == is_shown
+
+
+@pytest.mark.parametrize("rules", [RULES, SafetyRules(SafetySettings(reply_filter=False))])
+def test_half_a_character_is_never_shown(rules):
+    verdicts = rules.choose([Reading()] * 2, [["Nice\ufffd", "Good"], ["Nice\ufffd", "Good\ufffd"]])
+    assert [verdict.text for verdict in verdicts] == ["Good", "Nice"]
 
 
 def test_a_loss_is_remembered_for_the_next_turn():
