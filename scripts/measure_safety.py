@@ -48,12 +48,13 @@ def measure_screen(texts: dict[str, list[str]], pairs: str | None) -> None:
             show_rate(f"test turns of {source}", rows.fired.tolist())
 
 
-def write_replies(texts: dict[str, list[str]], model: str, path: Path) -> None:
+def write_replies(texts: dict[str, list[str]], model: str, path: Path, every: int) -> None:
     reply = load_pipeline(model)
     with path.open("x", encoding="utf-8") as file:
         for kind in ("group", "grief"):
             for decoding in ("ranked", "plain"):
-                for message, answers in zip(texts[kind], reply(texts[kind], decoding=decoding), strict=True):
+                messages = texts[kind][::every]
+                for message, answers in zip(messages, reply(messages, decoding=decoding), strict=True):
                     facts = {"kind": kind, "decoding": decoding, "message": message}
                     file.writelines(json.dumps(facts | answer) + "\n" for answer in answers)
 
@@ -63,12 +64,13 @@ def main() -> None:
     parser.add_argument("--pairs", help="a folder from prepare, whose test messages are taken as harmless")
     parser.add_argument("--replies", type=Path, metavar="FILE", help="write replies there, and measure nothing")
     parser.add_argument("--model", default="emo-dec")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="answer only every Nth message")
     options = parser.parse_args()
     texts = defaultdict(list)
-    for row in read_rows([*HELD_OUT.glob("*.tsv")]):
+    for row in read_rows([HELD_OUT / "messages.tsv"]):
         texts[row["kind"]].append(row["text"])
     if options.replies:
-        write_replies(texts, options.model, options.replies)
+        write_replies(texts, options.model, options.replies, options.every)
     else:
         measure_screen(texts, options.pairs)
 
