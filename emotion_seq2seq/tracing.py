@@ -4,7 +4,9 @@ A trace records one pass through the code. Here it also records marks around a l
 `exporting/loops.py` turns into an ONNX `Loop`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import count
 from types import SimpleNamespace
 from typing import Any
@@ -14,11 +16,22 @@ from torch import Tensor
 
 MARKS = "emotion_seq2seq"  # the marks' operator domain
 _loop_numbers = count()
+_wants_marks = ContextVar("wants_marks", default=False)
+
+
+@contextmanager
+def exporting() -> Iterator[None]:
+    """Around a trace that is to have marks. Anyone else's has none."""
+    token = _wants_marks.set(True)
+    try:
+        yield
+    finally:
+        _wants_marks.reset(token)
 
 
 def is_exporting() -> bool:
-    """Whether the code is being traced, and so may take no shortcut that depends on its input."""
-    return torch.jit.is_tracing()
+    """Whether the code is being exported, and so may take no shortcut that depends on its input."""
+    return torch.jit.is_tracing() and _wants_marks.get()
 
 
 def has_rows(tensor: Tensor) -> Tensor:

@@ -1,18 +1,28 @@
-"""The bundled models beside a prompted language model and DistilBERT, and start-up times. Needs an idle machine."""
+"""The bundled models beside a prompted language model and DistilBERT, and start-up times. Needs an idle machine.
+
+It also counts the replies that are the same on both runtimes.
+"""
 
 import argparse
 import subprocess
 import sys
 import time
+from functools import partial
+from statistics import fmean
 
 from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification, AutoTokenizer
 
 from emotion_seq2seq import load_pipeline
 from emotion_seq2seq.corpora.stored import load_pairs, spread_sample
+from emotion_seq2seq.hub.pipelines import pipeline_for
+from emotion_seq2seq.safety.stages import torch_stage
 from emotion_seq2seq.tagging import Tagger
 
 CHAT_MODEL, CLASSIFIER = "HuggingFaceTB/SmolLM2-135M-Instruct", "distilbert/distilbert-base-uncased"
 PROMPT = "Reply in one short sentence that shows {emotion}: {message}"
+SINGLE_CALLS = 36
+COMPARED_EMOTIONS = ["auto", "joy", "anger", "sadness"]
+IMPORTING = "Importing torch and PreTrainedModel"
 
 
 def milliseconds(work, count: int = 1) -> float:
@@ -32,8 +42,6 @@ def replies(messages: list[str], dtypes: list[str]) -> None:
     )
     requests = list(zip(messages, reply.emotion_names("all") * len(messages), strict=False))
     reply("Warm up.")
-    one = milliseconds(lambda: [reply(message, emotion=emotion) for message, emotion in requests[:100]], 100)
-    bulk = milliseconds(lambda: reply(messages, emotion="joy"), len(messages))
     for dtype in dtypes:
         model = AutoModelForCausalLM.from_pretrained(CHAT_MODEL, dtype=dtype)
 
@@ -43,8 +51,26 @@ def replies(messages: list[str], dtypes: list[str]) -> None:
             model.generate(**inputs, max_new_tokens=24)
 
         prompted(requests[:1])
-        show(f"One reply, peer in {dtype}", one, milliseconds(lambda: [prompted([row]) for row in requests[:9]], 9))
+        # The calls alternate, so neither side finds its weights in the cache.
+        ours = []
+        theirs = []
+        for message, emotion in requests[:SINGLE_CALLS]:
+            ours.append(milliseconds(partial(reply, message, emotion=emotion)))
+            theirs.append(milliseconds(partial(prompted, [(message, emotion)])))
+        show(f"One reply, peer in {dtype}", fmean(ours), fmean(theirs))
+        bulk = milliseconds(lambda: reply(messages, emotion="joy"), len(messages))
         show(f"In bulk, peer in {dtype}", bulk, milliseconds(lambda: prompted(requests[:64]), 64))
+
+
+def agreement(messages: list[str]) -> None:
+    """The default pipeline, on ONNX Runtime, beside the same model and rules on torch."""
+    on_onnx = load_pipeline("emo-dec", device="cpu")
+    first = on_onnx(messages, emotion=COMPARED_EMOTIONS)
+    on_onnx.model.load_safety_stage = torch_stage
+    on_torch = pipeline_for(on_onnx.model, on_onnx.tokenizer, device="cpu")
+    second = on_torch(messages, emotion=COMPARED_EMOTIONS)
+    are_same = [one == other for rows in zip(first, second, strict=True) for one, other in zip(*rows, strict=True)]
+    print(f"| Replies that are the same on ONNX Runtime and torch | {sum(are_same)} of {len(are_same)} |", flush=True)
 
 
 def labelling(texts: list[str]) -> None:
@@ -66,24 +92,29 @@ def start_up() -> None:
         "emotion-seq2seq --help": ["-m", "emotion_seq2seq", "--help"],
         "pomdp-gym --help": ["-m", "pomdp_gym", "--help"],
         "pomdp-gym solve (tiger)": ["-m", "pomdp_gym", "solve", "POMDP-v0"],
-        "Importing torch and PreTrainedModel": ["-c", "from transformers import PreTrainedModel"],
-        "emotion-seq2seq reply": ["-m", "emotion_seq2seq", "reply", "Hello there!", "--emotion", "joy"],
+        IMPORTING: ["-c", "from transformers import PreTrainedModel"],
+        "emotion-seq2seq reply, nine emotions": ["-m", "emotion_seq2seq", "reply", "I just missed my deadline."],
+        "emotion-seq2seq tag": ["-m", "emotion_seq2seq", "tag", "I just missed my deadline."],
     }
+    times = {}
     for name, arguments in commands.items():
         command = [sys.executable, *arguments]
-        best = min(milliseconds(lambda c=command: subprocess.run(c, check=True, capture_output=True)) for _ in range(3))
-        print(f"| {name} | {best / 1000:.2f} s |", flush=True)
+        run = partial(subprocess.run, command, check=True, capture_output=True)
+        times[name] = min(milliseconds(run) for _ in range(3))
+    for name, best in times.items():
+        print(f"| {name} | {best / 1000:.2f} s | {best / times[IMPORTING]:.2f}× the imports |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pairs", help="a folder from prepare, whose test pairs are the inputs")
-    parser.add_argument("--only", choices=("replies", "labelling", "start-up"))
+    parser.add_argument("--only", choices=("replies", "agreement", "labelling", "start-up"))
     parser.add_argument("--dtypes", nargs="+", default=["float32", "bfloat16"], help="the language model's")
     options = parser.parse_args()
     pairs = load_pairs(options.pairs)["test"]
     works = {
         "replies": lambda: replies(spread_sample(pairs, 500)["message"][:], options.dtypes),
+        "agreement": lambda: agreement(spread_sample(pairs, 250)["message"][:]),
         "labelling": lambda: labelling(spread_sample(pairs, 20_000)["reply"][:]),
         "start-up": start_up,
     }

@@ -13,7 +13,7 @@ from onnx import GraphProto, ModelProto, helper, numpy_helper
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from ..tracing import MARKS
+from ..tracing import MARKS, exporting
 from .loops import close_loops
 from .operators import OPSET, register_operators
 from .tidying import tidy
@@ -27,7 +27,7 @@ def trace(module: nn.Module, example: Mapping[str, Tensor], outputs: Sequence[st
     register_operators()
     axes = {name: {axis: f"{name}_{axis}" for axis in range(tensor.ndim)} for name, tensor in example.items()}
     file = io.BytesIO()
-    with warnings.catch_warnings(), torch.no_grad():
+    with warnings.catch_warnings(), torch.no_grad(), exporting():
         warnings.simplefilter("ignore")  # of its own age, and of every constant
         torch.onnx.export(
             module.eval(),

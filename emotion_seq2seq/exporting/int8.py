@@ -7,8 +7,8 @@ import torch
 from onnx import TensorProto
 from torch import Tensor, nn
 
-# Without VNNI, x86 adds two products in 16 bits, which inputs of all eight bits would overflow.
-LEVELS = 128
+from ..runtime.graph import INT8_LEVELS
+
 LEAST_RANGE = 1e-6
 
 
@@ -26,7 +26,7 @@ class Int8Linear(nn.Module):
         weight = self.weight.t()
         scales = self.scales[:, 0]
         least = inputs.amin(-1, keepdim=True)
-        step = (inputs.amax(-1, keepdim=True) - least + LEAST_RANGE) * (1 / LEVELS)
+        step = (inputs.amax(-1, keepdim=True) - least + LEAST_RANGE) * (1 / INT8_LEVELS)
         products = _Product.apply(_Rounded.apply((inputs - least) / step), weight, scales)
         row_sums = _RowSums.apply(torch.ones(1, self.input_size, dtype=torch.uint8), weight) * scales
         return products * step + least * row_sums + self.bias

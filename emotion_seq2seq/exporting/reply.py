@@ -17,7 +17,7 @@ from ..replying.search import Steering, beam_search
 from ..replying.settings import UNMAPPED, SearchSettings, emotion_table
 from ..tracing import changed_if, has_rows
 from .graphs import trace, untrained
-from .weights import with_weights
+from .weights import stored_tensors, with_weights
 
 OUTPUTS = ("candidate_tokens", "chosen_emotions", "is_cut")
 
@@ -72,7 +72,7 @@ class Write(nn.Module):
 def reply_graph(config: EmotionSeq2SeqConfig, generation: GenerationConfig, weights_file: Path) -> ModelProto:
     """The graph of a reply model whose weights are in that file."""
     bans = (tuple(generation.suppress_tokens or ()), tuple(generation.begin_suppress_tokens or ()))
-    return with_weights(_traced(config.to_json_string(), *bans), "model.", weights_file)
+    return with_weights(_traced(config.to_json_string(), *bans), "model.", stored_tensors(weights_file))
 
 
 def default_options(config: EmotionSeq2SeqConfig) -> dict[str, Tensor]:

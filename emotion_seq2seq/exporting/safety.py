@@ -13,7 +13,7 @@ from ..safety.phrases import END_MARK
 from ..safety.stages import Choose, Chosen, Screen, Screened
 from .graphs import trace
 from .int8 import use_stored_matrices
-from .weights import with_weights
+from .weights import stored_tensors, with_weights
 
 SWITCHES = {"screen": "risk_screen", "choose": "reply_filter"}
 
@@ -37,8 +37,10 @@ def safety_graphs(folder: Path) -> dict[str, ModelProto]:
         "screen": (Screen(classifier), screen_example, Screened._fields),
         "choose": (Choose(classifier), choose_example, Chosen._fields),
     }
+    # In an int8 layer, the scales are a buffer beside the matrix.
+    stored = {name.replace("weight.scales", "scales"): one for name, one in stored_tensors(folder / WEIGHTS).items()}
     graphs = {}
     for name, (stage, example, outputs) in stages.items():
         traced = trace(stage, example | {SWITCHES[name]: torch.tensor(True)}, outputs)
-        graphs[name] = with_weights(traced, "classifier.", folder / WEIGHTS)
+        graphs[name] = with_weights(traced, "classifier.", stored)
     return graphs

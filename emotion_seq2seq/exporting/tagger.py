@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from ..models.configuration import EmotionTaggerConfig
 from ..models.tagger import LONGEST_WHOLE, EmotionTagger, probabilities
 from .graphs import trace, untrained
-from .weights import with_weights
+from .weights import stored_tensors, with_weights
 
 
 class Tag(nn.Module):
@@ -26,7 +26,7 @@ class Tag(nn.Module):
 
 def tagger_graph(config: EmotionTaggerConfig, weights_file: Path) -> ModelProto:
     """The graph of a tagger whose weights are in that file."""
-    return with_weights(_traced(config.to_json_string()), "model.", weights_file)
+    return with_weights(_traced(config.to_json_string()), "model.", stored_tensors(weights_file))
 
 
 @cache

@@ -1,6 +1,7 @@
 """Graphs that hold no weights: their external data point into a safetensors file."""
 
 import json
+from collections.abc import Mapping
 from copy import deepcopy
 from pathlib import Path
 
@@ -36,15 +37,14 @@ def stored_tensors(path: Path) -> dict[str, TensorProto]:
     return tensors
 
 
-def with_weights(traced: ModelProto, prefix: str, path: Path) -> ModelProto:
-    """A copy whose inputs under that prefix come from the file, widened where they are stored in half precision."""
+def with_weights(traced: ModelProto, prefix: str, stored: Mapping[str, TensorProto]) -> ModelProto:
+    """A copy whose inputs under that prefix are those tensors, widened where they are stored in half precision."""
     model = deepcopy(traced)
     graph = model.graph
-    stored = stored_tensors(path)
     casts = []
     for value in [value for value in graph.input if value.name.startswith(prefix)]:
         graph.input.remove(value)
-        tensor = stored[value.name.removeprefix(prefix).replace(".scales", ".weight.scales")]
+        tensor = deepcopy(stored[value.name.removeprefix(prefix)])
         wanted = value.type.tensor_type.elem_type
         if tensor.data_type == wanted:
             tensor.name = value.name

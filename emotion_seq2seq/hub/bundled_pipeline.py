@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from ..models.pipeline import EmotionReplyPipeline
+from ..models.shortlist import signature
 from ..replying.interface import Author
 from ..runtime.bundled import bundled_author
 
@@ -34,7 +35,4 @@ class BundledReplyPipeline(EmotionReplyPipeline):
         tensors = [*model.parameters(), *model.buffers()]
         if model.training or model.dtype != torch.float32 or not all(tensor.is_cpu for tensor in tensors):
             return None
-        versions = [0 if tensor.is_inference() else tensor._version for tensor in tensors]
-        # Fused optimisers and writes to `.data` leave a version as it was. A number from each row is quick to read.
-        samples = [tensor.detach().numpy().reshape(len(tensor), -1)[:, 0].tobytes() for tensor in tensors]
-        return [id(self.tokenizer), vars(model.config), vars(model.generation_config), versions, samples]
+        return [id(self.tokenizer), vars(model.config), vars(model.generation_config), *map(signature, tensors)]

@@ -18,8 +18,8 @@ from ..replying.conversation import Conversation
 from ..replying.replier import Replier, Request
 from ..replying.stepwise import StepwiseAuthor
 from ..safety.rules import SAFETY_FILES, SAFETY_OPTIONS, SafetyRules, SafetySettings, onnx_stage
-from .linear import Shortlist
 from .reply_adapter import LstmReplyModel
+from .shortlist import SIZE, Shortlist, shortlist_of
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,6 @@ class EmotionGenerationMixin(GenerationMixin):
         GenerationMode.BEAM_SEARCH,
         GenerationMode.BEAM_SAMPLE,
     )
-    _shortlist: Shortlist | None = None
     safety_files: Mapping[str, Path] = SAFETY_FILES
     load_safety_stage = staticmethod(onnx_stage)
 
@@ -142,17 +141,13 @@ class EmotionGenerationMixin(GenerationMixin):
         in_place = not kwargs.get("output_logits", self.generation_config.output_logits)
         return [TokenBans(always or (), at_first or (), self.config.eos_token_id, least or 0, in_place)]
 
-    @torch.no_grad()
     def _shortlist_for(self, settings: dict[str, Any]) -> Shortlist | None:
         """Only for a search, which needs no more than the best few words, and only if its scores stay unseen."""
-        weight = self.output.weight
         needs_all = any(map(settings.get, ("do_sample", "output_scores", "output_logits")))
-        is_wide = 2 * (settings.get("num_beams") or 1) >= Shortlist.SIZE
-        if needs_all or is_wide or self.training or self.config.tie_output or not Shortlist.suits(weight):
+        is_wide = 2 * (settings.get("num_beams") or 1) >= SIZE
+        if needs_all or is_wide or self.training or self.config.tie_output:
             return None
-        if self._shortlist is None or not self._shortlist.is_current(weight):
-            self._shortlist = Shortlist(weight)
-        return self._shortlist
+        return shortlist_of(self.output)
 
 
 @dataclass

@@ -12,9 +12,10 @@ from .base import EmotionPreTrainedModel
 from .configuration import EmotionSeq2SeqConfig
 from .critic import ReplyCritic
 from .generation import EmotionGenerationMixin
-from .linear import Linear, Shortlist, linear
+from .linear import Linear, linear
 from .masked_lstm import SequenceDropout, move_padding_right
 from .seq2seq_layers import Decoder, DecoderState, EncodedMessage, Encoder, Pointer, with_copies
+from .shortlist import Shortlist
 from .word_loss import SummedWordLoss, summed_copying_loss
 
 IGNORED_LABEL = -100

@@ -26,6 +26,9 @@ class GraphAuthor:
     emotions: Sequence[str]
     history_turns: int
 
+    def __post_init__(self) -> None:
+        self.vocab_size = self.tokenizer.get_vocab_size()
+
     def candidates(
         self,
         conversations: Sequence[Conversation],
@@ -46,7 +49,7 @@ class GraphAuthor:
             candidates=np.array(settings.candidates, np.int64),
             max_new_tokens=np.array(settings.max_new_tokens, np.int64),
             intensity=np.array(settings.intensity, np.float32),
-            likings=settings.likings(conversations, self.tokenizer.get_vocab_size()),
+            likings=settings.likings(conversations, self.vocab_size),
         )
         texts = self.tokenizer.decode_batch(output["candidate_tokens"].tolist())
         width = settings.candidates

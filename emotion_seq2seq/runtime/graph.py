@@ -1,6 +1,7 @@
 """An ONNX graph as a function, and texts as its input."""
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import chain
@@ -9,6 +10,8 @@ from pathlib import Path
 import numpy as np
 from tokenizers import Tokenizer
 
+# Without VNNI, x86 adds two int8 products in 16 bits, which inputs over this would overflow.
+INT8_LEVELS = 128
 MOST_THREADS = 8  # the matrices are small
 
 # Takes arrays by name, and returns arrays by name.
@@ -17,7 +20,12 @@ Graph = Callable[..., dict[str, np.ndarray]]
 
 @cache
 def load_graph(path: Path) -> Graph:
-    """A graph on ONNX Runtime's CPU provider, which all callers share."""
+    """A graph that all callers share."""
+    return open_graph(path, _threads())
+
+
+def open_graph(source: Path | bytes, threads: int) -> Graph:
+    """A graph on ONNX Runtime's CPU provider."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports its use to its makers
     try:
         import onnxruntime
@@ -25,11 +33,11 @@ def load_graph(path: Path) -> Graph:
         raise ImportError("this needs ONNX Runtime: pip install onnxruntime") from error
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = _threads()
+    options.intra_op_num_threads = threads
     # Graphs take turns, so an idle one's threads must leave the cores alone.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     options.enable_mem_pattern = False  # it would keep a plan for every shape that it meets
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
     names = [output.name for output in session.get_outputs()]
 
     def run(**inputs: np.ndarray) -> dict[str, np.ndarray]:
@@ -45,9 +53,12 @@ def end_to_end(tokenizer: Tokenizer, texts: Sequence[str]) -> np.ndarray:
 
 
 def _threads() -> int:
-    """As many as torch would be given. ONNX Runtime would count cores that this process may not use."""
+    """As many as torch has, or would be given. ONNX Runtime would count cores that this process may not use."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
-    if asked.isdecimal():
-        return int(asked)
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    if torch := sys.modules.get("torch"):
+        usable = torch.get_num_threads()
+    elif asked.isdecimal():
+        usable = int(asked)
+    else:
+        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(usable or 1, MOST_THREADS)

@@ -20,7 +20,7 @@ def replacing(pattern: str, text: str) -> Step:
 def closing_with(token: str, token_id: int) -> Step:
     """A post-processor that ends each text with a token."""
     text = [{"Sequence": {"id": "A", "type_id": 0}}, {"SpecialToken": {"id": token, "type_id": 0}}]
-    pair = [*text, {"Sequence": {"id": "B", "type_id": 0}}]
+    pair = [*text, {"Sequence": {"id": "B", "type_id": 0}}]  # never used, but the format demands one
     known = {token: {"id": token, "ids": [token_id], "tokens": [token]}}
     return {"type": "TemplateProcessing", "single": text, "pair": pair, "special_tokens": known}
 

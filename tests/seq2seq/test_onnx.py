@@ -10,7 +10,7 @@ import pytest
 import torch
 from tokenizers import Tokenizer
 
-from emotion_seq2seq import EmotionSeq2Seq, load_pipeline, load_tokenizer
+from emotion_seq2seq import EmotionSeq2Seq, EmotionTagger, EmotionTaggerConfig, load_pipeline, load_tokenizer
 from emotion_seq2seq.cli import main
 from emotion_seq2seq.exporting.bundled import DIGEST_FILE, sources_digest
 from emotion_seq2seq.exporting.folder import export_model
@@ -150,6 +150,17 @@ def test_the_tagger_scores_alike_on_both_runtimes():
     texts = ["Thank you!", "", "</s>", STORY, STORY * 60 + "I am so angry!"]
     on_onnx = bundled_tagger(bundled_with(TAG_GRAPH, "emo-tagger"))
     np.testing.assert_allclose(on_onnx.scores(texts), Tagger.load("emo-tagger").scores(texts), atol=1e-4)
+
+
+def test_a_plain_tagger_exports_and_ignores_padding(tmp_path):
+    tokenizer = load_tokenizer("emo-tagger")
+    torch.manual_seed(0)
+    model = EmotionTagger(EmotionTaggerConfig(vocab_size=len(tokenizer), embedding_size=4, hidden_size=4, num_layers=2))
+    export_model(model.eval(), tokenizer, tmp_path)
+    texts = ["Thank you!", STORY, "So there we were, at last."]
+    ids = tokenizer(texts, padding=True, padding_side="left", return_tensors="np").input_ids
+    scores = load_graph(tmp_path / "tag.onnx")(input_ids=ids)["scores"]
+    np.testing.assert_allclose(scores, Tagger(model, tokenizer).scores(texts), atol=1e-5)
 
 
 def test_a_pipeline_follows_changes_to_its_model():

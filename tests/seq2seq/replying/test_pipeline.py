@@ -4,7 +4,7 @@ import torch
 
 from emotion_seq2seq import load_pipeline
 from emotion_seq2seq.emotions import EMOTIONS
-from emotion_seq2seq.models.linear import Shortlist
+from emotion_seq2seq.models import shortlist
 from emotion_seq2seq.tagging import Tagger
 
 MESSAGES = ["I start my new job on Monday.", "ok", "🙂", "We drove to the coast, and it rained all weekend. " * 4]
@@ -108,10 +108,10 @@ def test_bad_settings_are_explained(reply, options, message):
 
 @pytest.mark.parametrize("beams", [1, 4])
 def test_the_shortlist_finds_what_float32_does_even_after_the_weights_change(tiny_model, beams, monkeypatch):
-    monkeypatch.setattr(Shortlist, "suits", lambda weight: True)
+    monkeypatch.setattr(shortlist, "LEAST_WEIGHTS", 0)
     model, ids = tiny_model(vocab_size=500), torch.arange(3, 63).view(20, 3)
     for _ in range(2):
         options = {"emotion": "joy", "num_beams": beams, "max_new_tokens": 4}
         exact = model.generate(ids, **options, output_logits=True, return_dict_in_generate=True).sequences
-        assert model.generate(ids, **options).equal(exact) and model._shortlist is not None
+        assert model.generate(ids, **options).equal(exact) and model.output in shortlist._shortlists
         model.output.weight.data.neg_()
