@@ -14,7 +14,7 @@ gather_conversations answers
 prepare pairs "$out/corpus"
 
 # Half of many messages' replies teach more than all of a few messages'.
-emotion-seq2seq train "$out/pairs" --out "$out/emo-chat" --resume --from "$base" --epochs 1 --validate-every 250 \
+emotion-seq2seq train "$out/pairs" --out "$out/emo-chat" --resume --from "$base" --epochs 0.85 --validate-every 200 \
   --source-weight emotion-replies-natural=0.45 --source-weight emotion-replies-gentle=0.3 \
   --source-weight emotion-conversations-everyday=0.4 --source-weight emotion-conversations-answers=1.3 \
   ${extra[@]+"${extra[@]}"}
