@@ -18,14 +18,16 @@ train "$variant-1" first-pairs --variant "$variant" --vectors distilbert/distilr
 
 # A small model imitates the plainest replies best, so it ends on mostly those.
 gather plain bad-news.tsv common.tsv good-news.tsv plain-talk.tsv stories.tsv texting.tsv
-gather natural glad-tidings*.tsv ordinary-days*.tsv questions*.tsv troubles*.tsv
+gather natural catching-up.tsv glad-tidings.tsv ordinary-days.tsv questions.tsv settled-lives.tsv small-talk.tsv \
+  troubles.tsv
 gather gentle sensitive-more.tsv
-gather_conversations everyday
-gather_conversations follow-ups
+for name in everyday follow-ups openers; do gather_conversations $name; done
 prepare pairs "$out/corpus"
-train "emo-$variant" pairs --from "$out/$variant-1" --learning-rate 2e-3 --epochs 7 --seed 1 \
-  --source-weight emotion-replies-varied=0.2 --source-weight emotion-replies-sensitive=0.6 \
-  --source-weight emotion-conversations=2
+train "emo-$variant" pairs --from "$out/$variant-1" --learning-rate 2e-3 --epochs 6 --seed 1 \
+  --source-weight emotion-replies-natural=1.3 --source-weight emotion-replies-plain=0.6 \
+  --source-weight emotion-replies-varied=0.12 --source-weight emotion-replies-sensitive=0.2 \
+  --source-weight emotion-conversations-everyday=2 --source-weight emotion-conversations-follow-ups=2.5 \
+  --source-weight emotion-conversations-openers=2
 
 [[ -e $out/emo-$variant/evaluation ]] ||
   emotion-seq2seq evaluate "$out/pairs" --model "$out/emo-$variant" --out "$out/emo-$variant/evaluation"
