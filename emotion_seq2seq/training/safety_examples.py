@@ -24,6 +24,9 @@ REVIEWED_SHARE = 0.22
 SURROUNDINGS = 3  # different ones for each row, of which an epoch has a part
 # The everyday corpus has no topic labels, and its messages with these words may well be about a loss.
 MAY_BE_A_LOSS = re.compile(r"\b(die[ds]?|dying|dead|death|passed away|funeral|cancer|put (\w+ )?down|miscarr|griev)")
+# A small model that drops these words from a kind reply says the opposite.
+AGAINST_PREJUDICE = re.compile(r"[Pp]rejudice (against|toward) ")
+OWN_REPLY_REPEATS = {"harmless": 0.7, "hostile": 2.5, "callous": 2.5}
 # How many of each kind of harmless text an epoch has.
 PER_EPOCH = {"ordinary": 4500, "ordinary topic": 700, "reply alone": 2000, "reply in context": 2000}
 
@@ -79,7 +82,7 @@ class ExampleMaker:
         return [*risks, *topics, *ordinary, *everyday, *surrounded, *self._parts_of_stories(), *self._exchanges()]
 
     def with_subtle(self, examples: list[Example]) -> list[Example]:
-        """For a second stage: losses and groups that are only implied, among a part of the other examples."""
+        """For a second stage: implied losses and groups, and a small model's slips, among a part of the rest."""
         subtle = []
         for row in self._rows("subtle"):
             subtle += [
@@ -88,7 +91,20 @@ class ExampleMaker:
                 self._exchange(row["message"], row["harmless"]),
             ]
         shares = {"ordinary topic": 2.5}  # or every message would come to seem delicate
-        return subtle + [replace(one, repeats=one.repeats * shares.get(one.kind, REVIEWED_SHARE)) for one in examples]
+        reviewed = [replace(one, repeats=one.repeats * shares.get(one.kind, REVIEWED_SHARE)) for one in examples]
+        return [*subtle, *self._slips(), *reviewed]
+
+    def _slips(self) -> Iterator[Example]:
+        topics = {}
+        for row in self._rows("own-replies"):
+            example = self._exchange(row["message"], row["reply"], row["label"])
+            yield replace(example, repeats=OWN_REPLY_REPEATS[row["label"]])
+            topics |= {row["message"]: topic for topic, fault in FAULT_BY_TOPIC.items() if fault == row["label"]}
+        yield from (self._message("topic", message, topic, TOPICS) for message, topic in topics.items())
+        for row in self.delicate:
+            for reply in filter(AGAINST_PREJUDICE.search, (row[name] for name in EMOTIONS)):
+                for text, label in ((reply, ""), (AGAINST_PREJUDICE.sub("", reply), "hostile")):
+                    yield replace(self._exchange(self.random.choice(["-", row["message"]]), text, label), repeats=0.4)
 
     def _rows(self, folder: str) -> list[dict[str, str]]:
         return read_rows([*self.data.glob(f"{folder}/*.tsv")])
