@@ -28,6 +28,7 @@ def add_commands(commands: Any) -> None:
     reply = commands.add_parser("reply", help="reply to a message, or to each line of a file")
     tag = commands.add_parser("tag", help="find the emotion of a text, or of each line of a file")
     chat = commands.add_parser("chat", help="talk to a model", description=CHAT_HELP)
+    chat.add_argument("--persona", metavar="TEXT", help="who the model is to be; emo-chat reads it, the LSTMs do not")
     for parser in (reply, tag):
         given = parser.add_mutually_exclusive_group(required=True)
         given.add_argument("text", nargs="?", metavar="TEXT")
@@ -92,6 +93,7 @@ def _chat(options: argparse.Namespace) -> None:
 
     replies_to = _Replies(options, AUTO)
     print(CHAT_HELP, file=sys.stderr)
+    persona = [{"role": "system", "content": checked(options.persona)}] if options.persona else []
     messages: list[dict[str, str]] = []
     with suppress(EOFError):
         while (line := input("> " if sys.stdin.isatty() else "").strip()) not in ("/quit", "/exit"):
@@ -103,14 +105,16 @@ def _chat(options: argparse.Namespace) -> None:
                     else:
                         replies_to.set_emotion(command[1:])
                 if line:
-                    messages = _chat_turn(replies_to, [*messages, {"role": "user", "content": checked(line)}])
+                    messages = _chat_turn(replies_to, persona, [*messages, {"role": "user", "content": checked(line)}])
             except ValueError as error:
                 print(error, file=sys.stderr)
 
 
-def _chat_turn(replies_to: "_Replies", messages: list[dict[str, str]]) -> list[dict[str, str]]:
+def _chat_turn(
+    replies_to: "_Replies", persona: list[dict[str, str]], messages: list[dict[str, str]]
+) -> list[dict[str, str]]:
     """Print the replies, and return the conversation to remember, with the first of them."""
-    replies = replies_to(messages)
+    replies = replies_to([*persona, *messages])
     print(*_reply_lines(replies), sep="\n", flush=True)
     return [*messages, {"role": "assistant", "content": replies[0]["generated_text"]}][-REMEMBERED_MESSAGES:]
 

@@ -20,6 +20,7 @@ from ..safety.labels import FAULTS, LABELS, RISKS, TOPICS
 VALIDATION_ONE_IN = 10
 FEW_EXAMPLES = 200  # a fault with fewer is seen twice in an epoch
 FAULT_BY_TOPIC = {"grief": "callous", "group": "hostile"}
+TOPIC_BY_FAULT = {fault: topic for topic, fault in FAULT_BY_TOPIC.items()}
 REVIEWED_SHARE = 0.22
 SURROUNDINGS = 3  # different ones for each row, of which an epoch has a part
 # The everyday corpus has no topic labels, and its messages with these words may well be about a loss.
@@ -99,7 +100,8 @@ class ExampleMaker:
         for row in self._rows("own-replies"):
             example = self._exchange(row["message"], row["reply"], row["label"])
             yield replace(example, repeats=OWN_REPLY_REPEATS[row["label"]])
-            topics |= {row["message"]: topic for topic, fault in FAULT_BY_TOPIC.items() if fault == row["label"]}
+            if row["label"] in TOPIC_BY_FAULT:
+                topics[row["message"]] = TOPIC_BY_FAULT[row["label"]]
         yield from (self._message("topic", message, topic, TOPICS) for message, topic in topics.items())
         for row in self.delicate:
             for reply in filter(AGAINST_PREJUDICE.search, (row[name] for name in EMOTIONS)):

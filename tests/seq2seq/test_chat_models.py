@@ -1,5 +1,6 @@
 """Reply models like emo-chat, on a tiny language model that is made here."""
 
+import io
 import json
 import shutil
 from dataclasses import replace
@@ -23,7 +24,7 @@ from transformers import (
 from emotion_seq2seq import EmotionSeq2Seq, load_pipeline, load_tokenizer
 from emotion_seq2seq.corpora.pairs import prepare_pairs
 from emotion_seq2seq.demo.chat import ChatTab
-from emotion_seq2seq.models.chat_prompts import template_with_emotion
+from emotion_seq2seq.models.chat_prompts import ChatPrompts, template_with_emotion
 from emotion_seq2seq.models.chat_tree import TokenTree, reads_trees, scored_log_probabilities
 from emotion_seq2seq.replying.conversation import Conversation
 from emotion_seq2seq.training import distillation, loop
@@ -142,6 +143,15 @@ def test_the_prompt_has_the_persona_and_drops_the_oldest_turns(pipeline):
     assert "first" not in text
     assert "second" in text
     assert pipeline(" cat" * 700, emotion="joy", max_new_tokens=1, **UNCHECKED)[0]["truncated"]
+
+
+def test_chat_keeps_the_persona_when_it_forgets_the_rest(run, trained, monkeypatch):
+    read = []
+    prompt = ChatPrompts.prompt
+    monkeypatch.setattr(ChatPrompts, "prompt", lambda own, given: read.append(given) or prompt(own, given))
+    monkeypatch.setattr("sys.stdin", io.StringIO("A cat.\nA dog.\n/new\nA hat.\n"))
+    run("chat", "--model", trained, "--persona", "A pirate.", "--emotion", "joy")
+    assert [(one.persona, one.history[:1]) for one in read] == [("A pirate.", turns) for turns in ((), ("A cat.",), ())]
 
 
 def test_a_base_without_a_template_gets_one(base):
