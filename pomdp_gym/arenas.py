@@ -1,9 +1,10 @@
 """Whatever `evaluate` is given, as batches of episodes: an id, a model, or any single or vector environment."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple, Protocol
 
 import gymnasium as gym
@@ -101,7 +102,7 @@ class Task:
         if (type(wanted), wanted.shape) != (type(shown), shown.shape):
             raise ValueError(f"the agent observes {wanted}, but the environment shows {shown}; wrap it as in training")
         with ExitStack() as stack:
-            for layer in self.layers:
+            for layer in chain(self.layers, *_inner_layers(self.layers[-1])):
                 stack.enter_context(_frozen(layer))
             if isinstance(env, gym.Env):
                 yield _SingleArena(env)
@@ -145,17 +146,12 @@ def task_of(env: Environment) -> Task:
             raise ValueError(str(error)) from error
     layers = list(_layers(env))
     base = layers[-1]
-    model = _first_copys(base, "model")
+    model, *others = _of_each_copy(base, "model")
     if not isinstance(model, Model):
         raise ValueError(f"expected a pomdp_gym model, environment or id, not {env!r}")
-    limits: list[int | None] = [
-        layer._max_episode_steps for layer in layers if isinstance(layer, gym.wrappers.TimeLimit)
-    ]
-    if isinstance(base, POMDPVectorEnv):
-        limits = [base.max_episode_steps]
-    elif not isinstance(base, gym.Env):
-        limits = [getattr(_first_copys(base, "spec"), "max_episode_steps", None)]
-    limit = min(filter(None, [*limits, model.horizon]), default=model.step_limit)
+    if any(other != model for other in others):
+        raise ValueError("the copies of this vector environment have different models; score each model on its own")
+    limit = _step_limit(layers, model)
     changing = [layer for layer in layers[:-1] if type(layer) not in TRANSPARENT]
     is_ours = type(base).__module__.startswith("pomdp_gym.") and len(changing) <= 1 and all(map(_view_of, changing))
     return Task(model, layers, None if limit == NO_LIMIT else limit, is_ours)
@@ -173,22 +169,43 @@ def _view_of(layer: object) -> str | None:
     return next((name for name, classes in VIEWS.items() if type(layer) in classes), None)
 
 
-def _first_copys(base: Any, name: str) -> Any:
+def _of_each_copy(base: Any, name: str) -> Sequence[Any]:
     try:
-        return base.get_attr(name)[0] if hasattr(base, "get_attr") else getattr(base, name)
+        return base.get_attr(name) if hasattr(base, "get_attr") else [getattr(base, name)]
     except AttributeError:
-        return None
+        return [None]
+
+
+def _inner_layers(base: Any) -> list[list[Any]]:
+    """The layers of each copy that a vector environment holds in this process."""
+    return [list(_layers(env)) for env in vars(base).get("envs", ())]
+
+
+def _step_limit(layers: list[Any], model: Model) -> int:
+    """The most steps that an episode can have, or `NO_LIMIT`."""
+    base = layers[-1]
+    if isinstance(base, POMDPVectorEnv):
+        return base.max_episode_steps
+    if isinstance(base, gym.Env):
+        limits = [layer._max_episode_steps for layer in layers if isinstance(layer, gym.wrappers.TimeLimit)]
+    elif _inner_layers(base):
+        return max(_step_limit(inner, model) for inner in _inner_layers(base))
+    else:
+        limits = [max(getattr(spec, "max_episode_steps", None) or NO_LIMIT for spec in _of_each_copy(base, "spec"))]
+    return min([*limits, model.step_limit or NO_LIMIT])
 
 
 @contextmanager
 def _frozen(layer: object) -> Iterator[None]:
-    """Stable-Baselines3's `VecNormalize` must neither learn from an evaluation nor scale its rewards."""
-    saved = {name: vars(layer)[name] for name in ("training", "norm_reward") if "norm_reward" in vars(layer)}
-    vars(layer).update(dict.fromkeys(saved, False))
+    """A wrapper that normalises must not learn from an evaluation, nor `VecNormalize` scale its rewards."""
+    settings = vars(layer)
+    names = ("training", "norm_reward") if "norm_reward" in settings else ("_update_running_mean",)
+    saved = {name: settings[name] for name in names if name in settings}
+    settings.update(dict.fromkeys(saved, False))
     try:
         yield
     finally:
-        vars(layer).update(saved)
+        settings.update(saved)
 
 
 class _SingleArena:

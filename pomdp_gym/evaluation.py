@@ -53,7 +53,7 @@ def benchmark(
 
 
 def _with_regret(result: Result, best: Reference) -> Result:
-    if result.changed_rewards:
+    if result.changed_rewards or result.cut_early:
         return result
     low, high = result.discounted_return_interval
     regret = best.value - result.mean_discounted_return

@@ -26,6 +26,7 @@ class Result:
         regret: From `benchmark`: the best known value of such episodes, less `mean_discounted_return`.
         regret_interval: Holds the true regret: it allows for both bounds on the best value, and for sampling.
         changed_rewards: Whether a wrapper changed the rewards, so that there is no regret to give.
+        cut_early: Whether a wrapper cut an episode off before the step limit; then there is no regret either.
         returns, discounted_returns: Each episode's.
     """
 
@@ -41,6 +42,7 @@ class Result:
     regret: float | None = None
     regret_interval: Interval | None = None
     changed_rewards: bool = False
+    cut_early: bool = False
     returns: tuple[float, ...] = field(default=(), repr=False)
     discounted_returns: tuple[float, ...] = field(default=(), repr=False)
 
@@ -76,7 +78,7 @@ def evaluate(
     with task.arena(agent, math.ceil(episodes / math.ceil(episodes / room)), steps, view) as arena:
         seeds = [seed, *[None] * (math.ceil(episodes / arena.size) - 1)]
         outcomes = [_first_episodes(arena, agent, model.discount, steps, one, deterministic) for one in seeds]
-    returns, discounted, turns, successes, cut, changed = np.hstack(outcomes)[:, :episodes]
+    returns, discounted, turns, successes, cut, changed, early = np.hstack(outcomes)[:, :episodes]
     return Result(
         type(agent).__name__,
         episodes,
@@ -86,6 +88,7 @@ def evaluate(
         mean_turns=float(turns.mean()),
         truncated_rate=float(cut.mean()),
         changed_rewards=bool(changed.any()),
+        cut_early=bool(early.any()),
         returns=tuple(returns.tolist()),
         discounted_returns=tuple(discounted.tolist()),
     )
@@ -102,12 +105,12 @@ def check_request(episodes: int, max_steps: int | None) -> None:
 def _first_episodes(
     arena: Arena, agent: Agent, discount: float, steps: int, seed: int | None, deterministic: bool
 ) -> np.ndarray:
-    """Return, discounted return, turns, success, truncation and changed rewards, (6, copies).
+    """Return, discounted return, turns, success, truncation, changed rewards and early truncation, (7, copies).
 
     Only each copy's first episode counts: taking the first to finish would favour short ones.
     """
     observations = arena.reset(seed)
-    totals = np.zeros((6, arena.size))
+    totals = np.zeros((7, arena.size))
     running = np.ones(arena.size, bool)
     starts = running.copy()
     ended = ~running
@@ -117,7 +120,9 @@ def _first_episodes(
         observations, rewards, paid, terminated, truncated, succeeded = arena.step(actions)
         is_cut = (truncated | (turn == steps - 1)) & ~terminated
         is_changed = abs(rewards - paid) > 1e-6 * abs(paid)  # single precision is no change
-        totals += running * np.array([rewards, discount**turn * rewards, running, succeeded, is_cut, is_changed])
+        is_early = is_cut & (turn < steps - 1)
+        parts = [rewards, discount**turn * rewards, running, succeeded, is_cut, is_changed, is_early]
+        totals += running * np.array(parts)
         starts = ended if arena.lags else terminated | truncated
         ended = terminated | truncated
         running &= ~ended

@@ -37,7 +37,7 @@ class POMDPEnv(gym.Env[Any, Any]):
 
     Actions: the model's; `Discrete(A)` for a flat one. Observations: `Discrete(O + 1)`, where the last is the start
     symbol that `reset` returns. Rewards are the model's; costs come negated. An episode terminates in a state that no
-    action leaves or is rewarded in, and is truncated by `max_episode_steps` or the model's horizon.
+    action leaves or is rewarded in, and is truncated by `max_episode_steps` or the model's `step_limit`, if sooner.
 
     `info` is empty, but for `is_success` at termination where the model defines success, and `state` if
     `reveal_state` is set. The hidden state is also `env.unwrapped.state`; restoring it and `np_random` replays.
@@ -62,7 +62,7 @@ class POMDPEnv(gym.Env[Any, Any]):
         self.state: States = None
         self.last_reward = 0.0
         self._simulator = self.model.single_simulator()
-        self._steps_left = self._step_limit = math.inf
+        self._steps_left = self._step_limit = self.model.step_limit or math.inf
         self._uniforms: list[float] = []
         self._used = 0
         self._is_shared = False
@@ -90,10 +90,6 @@ class POMDPEnv(gym.Env[Any, Any]):
         if seed is not None:
             super().reset(seed=seed)
             self._forget_uniforms(is_shared=False)
-        if self.state is None:
-            # A limit given to gym.make is a wrapper's to keep.
-            is_wrapped = self.spec is not None and self.spec.max_episode_steps
-            self._step_limit = (self.model.horizon if is_wrapped else self.model.step_limit) or math.inf
         self.state = self._simulator.start(self._draw)
         self._steps_left = self._step_limit
         if self.render_mode:

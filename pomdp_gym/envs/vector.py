@@ -53,10 +53,10 @@ class POMDPVectorEnv(VectorEnv[Any, Any, Any]):
         self.model = built_model(self.build_model, model, settings)
         self.reveal_state = reveal_state
         # As for gym.make, -1 means no limit.
-        limit = None if max_episode_steps == -1 else max_episode_steps or self.model.step_limit
-        self.max_episode_steps = min(
-            whole_number("max_episode_steps", limit or NO_LIMIT, 1), self.model.horizon or NO_LIMIT
-        )
+        limit = NO_LIMIT if max_episode_steps == -1 else max_episode_steps
+        if limit is None:
+            limit = self.model.step_limit or NO_LIMIT
+        self.max_episode_steps = min(whole_number("max_episode_steps", limit, 1), self.model.horizon or NO_LIMIT)
         self.single_action_space = self.model.action_space()
         self.single_observation_space = gym.spaces.Discrete(self.model.n_observations + 1)
         self.action_space = batch_space(self.single_action_space, num_envs)

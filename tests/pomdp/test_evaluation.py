@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 
 from pomdp_gym import POMDP, AffectiveTunnel, benchmark, evaluate, make_baseline, perseus
+from pomdp_gym.envs.single import POMDPEnv
 from pomdp_gym.problems.tiger import tiger
-from pomdp_gym.wrappers import FullObservability, VectorFullObservability
+from pomdp_gym.wrappers import BeliefObservation, FullObservability, VectorFullObservability
 
 EASY = "pomdp_gym/AffectiveTunnelEasy-v0"
 
@@ -143,3 +144,40 @@ def test_an_agent_can_be_asked_to_sample():
 def test_another_kind_of_environment_is_refused(env, message):
     with pytest.raises(ValueError, match=message):
         evaluate(env, TRUSTING)
+
+
+def test_regret_is_at_the_limit_that_a_vector_environments_copies_have():
+    envs = gym.vector.SyncVectorEnv([lambda: gym.wrappers.TimeLimit(gym.wrappers.TimeLimit(POMDPEnv(), 1), 200)])
+    (result,) = benchmark(envs, {"listens": AlwaysAsks()}, built_in=[], episodes=2)
+    assert result.regret_interval == pytest.approx((0, 0), abs=1e-6)
+
+
+def test_episodes_that_a_wrapper_cuts_early_get_no_regret():
+    class Impatient(gym.Wrapper):
+        def step(self, action):
+            observation, reward, terminated, _, info = self.env.step(action)
+            return observation, reward, terminated, True, info
+
+    (result,) = benchmark(Impatient(gym.make(EASY)), {"mine": TRUSTING}, built_in=[], episodes=2)
+    assert (result.mean_return, result.cut_early, result.regret) == (-1, True, None)
+
+
+@pytest.mark.parametrize("wrapper", [lambda env: env, gym.Wrapper])
+def test_a_longer_time_limit_does_not_lift_a_forms_own(wrapper):
+    env = wrapper(gym.make("pomdp_gym/AffectiveSlots-v0", n_slots=1, max_episode_steps=150))
+    result = evaluate(env, Follows(lambda seen: np.zeros((len(seen), 3), int)), episodes=2)
+    assert (result.mean_turns, result.cut_early) == (100, False)
+
+
+def test_copies_of_different_models_are_refused():
+    envs = gym.vector.SyncVectorEnv([lambda: gym.make(EASY), lambda: gym.make(EASY, discount=0.5)])
+    with pytest.raises(ValueError, match="different models"):
+        evaluate(envs, TRUSTING)
+
+
+def test_gymnasiums_normalisers_learn_nothing_from_an_evaluation():
+    env = gym.wrappers.NormalizeObservation(BeliefObservation(gym.make(EASY, max_episode_steps=2)))
+    for given in (env, gym.vector.SyncVectorEnv([lambda: env])):
+        evaluate(given, AlwaysAsks(), episodes=2)
+        assert env.obs_rms.count < 1
+        assert env.update_running_mean

@@ -140,3 +140,8 @@ def test_a_horizon_truncates_the_episode():
     env, envs = gym.make(KINDS[0], **settings), gym.make_vec(KINDS[0], 1, **settings)
     env.reset(), envs.reset()
     assert [env.step(0)[3] for _ in range(2)] == [envs.step([0])[3][0] for _ in range(2)] == [False, True]
+
+
+def test_a_step_limit_of_zero_is_refused():
+    with pytest.raises(ValueError, match="max_episode_steps"):
+        gym.make_vec(KINDS[0], 2, max_episode_steps=0)
