@@ -9,7 +9,7 @@ from .agents.policy_agent import PolicyAgent
 from .arenas import Environment, task_of
 from .interface import Model
 from .policy import VectorPolicy
-from .references.finding import reference
+from .references.finding import check_policy, reference
 from .references.shipped import Reference
 from .simulation import Result, check_request, evaluate
 
@@ -36,6 +36,9 @@ def benchmark(
     model = task.model
     check_benchmark(model, built_in, episodes, max_steps)
     steps = task.steps(max_steps)
+    check_policy(policy, model)
+    if best is not None:
+        best.check(model, steps)
     # First, so that an agent that does not fit is refused before any time goes into solving.
     own = [
         (

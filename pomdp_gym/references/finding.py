@@ -38,10 +38,17 @@ def reference(
     task = task_of(env)
     model = task.model
     steps = task.steps(max_steps)
+    check_policy(policy, model)
+    found = shipped_reference(model, steps)
+    if found is None:
+        found = replace(_found(model, steps, policy, settings), model=model, steps=(steps, steps))
+    return replace(found, policy=policy or found.policy)
+
+
+def check_policy(policy: VectorPolicy | None, model: Model) -> None:
+    """Refuse a policy that is not this model's."""
     if policy is not None and policy.model != model:
         raise ValueError("the policy was solved for another model")
-    found = shipped_reference(model, steps) or _found(model, steps, policy, settings)
-    return replace(found, policy=policy or found.policy)
 
 
 def _found(model: Model, steps: int, policy: VectorPolicy | None, settings: dict[str, Any]) -> Reference:

@@ -64,3 +64,16 @@ def test_the_reference_for_slots_stays_put_and_is_bounded():
     # Without noise, asking each slot once is the best there is.
     perfect = evaluate(model, PolicyAgent(reference(model).policy), episodes=2).mean_discounted_return
     assert runs[0].regret_interval == pytest.approx((perfect + 10, perfect + 10))
+
+
+def test_a_reference_or_policy_for_other_episodes_is_refused():
+    easy = reference("AffectiveTunnelEasy-v0")
+    with pytest.raises(ValueError, match="reference is another model's"):
+        benchmark(tiger(), best=easy)
+    with pytest.raises(ValueError, match="of 100 steps, not 5"):
+        benchmark(easy.model, best=easy, max_steps=5)
+    with pytest.raises(ValueError, match="of 2 steps, not 3"):
+        benchmark(tiger(), best=reference(tiger(), 2), max_steps=3)
+    with pytest.raises(ValueError, match="solved for another model"):
+        benchmark(easy.model, best=easy, policy=qmdp(tiger()))
+    assert benchmark(easy.model, built_in=["perseus"], best=easy, max_steps=500, episodes=2)[0].regret < 0.001
