@@ -108,10 +108,11 @@ class ExactBelief(Tracker):
 
     def reset(self, rows: np.ndarray | slice) -> None:
         """See `Tracker`."""
-        if isinstance(rows, slice):
+        if isinstance(rows, slice) and rows == slice(None):
             self.beliefs, self.steps, self.owners = self._start
         else:
-            self.owners = np.where(rows, 0, self.owners)  # the first history is always the empty one
+            self.owners = self.owners.copy()
+            self.owners[rows] = 0  # the first history is always the empty one
 
     def summary(self) -> np.ndarray:
         """The beliefs themselves."""

@@ -116,7 +116,8 @@ class POMDPVectorEnv(VectorEnv[Any, Any, Any]):
             }
             self._restart(ended)
             info = self._revealed() | final
-        return self._observations, step.rewards, step.terminated, truncated, info
+        # A copy, as some wrappers work in place, and a masked reset shows these again.
+        return self._observations.copy(), step.rewards, step.terminated, truncated, info
 
     def _restart(self, rows: np.ndarray | None) -> None:
         if rows is None:

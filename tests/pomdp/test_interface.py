@@ -145,3 +145,33 @@ def test_a_horizon_truncates_the_episode():
 def test_a_step_limit_of_zero_is_refused():
     with pytest.raises(ValueError, match="max_episode_steps"):
         gym.make_vec(KINDS[0], 2, max_episode_steps=0)
+
+
+def test_a_wrapper_that_works_in_place_is_applied_once_after_a_masked_reset():
+    envs = gym.make_vec(KINDS[0], 2, autoreset_mode="Disabled")
+    envs = gym.wrappers.vector.VectorizeTransformObservation(
+        envs, gym.wrappers.TransformObservation, func=lambda seen: (seen + 1) % 11, observation_space=None
+    )
+    envs.reset(seed=0)
+    shown = envs.step(np.zeros(2, int))[0][1]
+    assert envs.reset(options={"reset_mask": np.array([True, False])})[0][1] == shown
+
+
+@pytest.mark.parametrize("name", KINDS[::2])
+@pytest.mark.parametrize("rows", [slice(1, 2), np.array([1]), np.array([False, True, False])])
+def test_a_tracker_resets_only_the_rows_that_it_is_given(name, rows):
+    env = gym.make(name)
+    tracker = env.unwrapped.model.tracker(3)
+    start = tracker.summary()
+    tracker.update(questions_for(env, 3), np.zeros(3, int))
+    tracker.reset(rows)
+    assert (tracker.summary() == start).all(1).tolist() == [False, True, False]
+
+
+def test_a_deep_copy_replays_with_the_belief():
+    for env in (wrappers.BeliefObservation(gym.make(KINDS[0])), gym.make(KINDS[2], summary_observations=True)):
+        env.reset(seed=0)
+        question = questions_for(env, 1)[0]
+        env.step(question)
+        twin = copy.deepcopy(env)
+        np.testing.assert_array_equal(*([one.step(question)[0] for _ in range(5)] for one in (env, twin)))
