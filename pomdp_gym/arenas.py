@@ -1,6 +1,5 @@
 """Whatever `evaluate` is given, as batches of episodes: an id, a model, or any single or vector environment."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -17,7 +16,6 @@ from .agents import Agent
 from .envs.vector import NO_LIMIT, POMDPVectorEnv
 from .interface import Model
 from .slots.envs import AffectiveSlotsVectorEnv
-from .slots.model import Form
 
 NEGLIGIBLE_WEIGHT = 1e-4
 LONGEST_DEFAULT_EPISODE = 10_000
@@ -83,8 +81,7 @@ class Task:
             return min(max_steps, (None if self.is_ours else self.limit) or max_steps, model.horizon or max_steps)
         if self.limit:
             return self.limit
-        negligible = math.ceil(math.log(NEGLIGIBLE_WEIGHT) / math.log(model.discount)) if model.discount else 1
-        return min(negligible, LONGEST_DEFAULT_EPISODE)
+        return min(model.steps_to_fade(NEGLIGIBLE_WEIGHT), LONGEST_DEFAULT_EPISODE)
 
     @contextmanager
     def arena(self, agent: Agent, copies: int, steps: int, view: str | None) -> Iterator[Arena]:
@@ -115,8 +112,9 @@ class Task:
         own = next(filter(None, map(_view_of, self.layers)), "observation")
         own = "belief" if getattr(base, "summary_observations", False) else own
         summarises = getattr(base, "summary_actions", False)
-        if isinstance(self.model, Form) and hasattr(agent, "action_space"):
-            summarises = isinstance(agent.action_space, gym.spaces.Discrete)
+        if hasattr(agent, "action_space"):
+            wants_one_number = isinstance(agent.action_space, gym.spaces.Discrete)
+            summarises = wants_one_number and bool(self.model.action_space().shape)
         names = [view] if view else list(dict.fromkeys([own, "observation", *VIEWS]))
         for name in names:
             envs: VectorEnv

@@ -23,6 +23,7 @@ def update_belief(
 
     `ended` says whether the episode terminated, which is evidence too. By default that is unknown.
     """
+    model = model.flat("update_belief")
     beliefs = np.asarray(belief, float)
     if beliefs.ndim not in (1, 2) or beliefs.shape[-1] != model.n_states:
         raise ValueError(f"a belief must have {model.n_states} entries, not the shape {beliefs.shape}")

@@ -1,6 +1,6 @@
 """Checks on probabilities, indices and sizes, each raising an error that names the cause."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -81,6 +81,15 @@ def index(kind: str, value: Any, count: int) -> int:
     if array.size != 1:
         raise ValueError(f"invalid {kind} {value!r}: expected one integer from 0 to {count - 1}")
     return array.item()
+
+
+def named_index(kind: str, given: Any, names: Sequence[str | int]) -> int:
+    """The place in `names` of what is given as a number or as a name."""
+    if isinstance(given, int | np.integer) and 0 <= given < len(names):
+        return int(given)
+    if isinstance(given, str) and given.strip().lower() in names:
+        return names.index(given.strip().lower())
+    raise ValueError(f"unknown {kind} {given!r}; give a number under {len(names)} or a name such as {names[1]}")
 
 
 def indices(kind: str, values: Any, count: int) -> np.ndarray:

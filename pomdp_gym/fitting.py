@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from scipy import optimize
 
+from .checks import named_index
 from .interface import Model
-from .problems.dialogue import FlatDialogue
 from .problems.user_model import PARAMETERS, REWARDS, UserModel
-from .slots.actions import OK, STOP, verbs_and_values
+from .slots.actions import STOP, ends, verbs_and_values
 from .slots.model import Form
 
 EDGE = 1e-6
@@ -49,10 +49,10 @@ def fit_user_model(dialogues: Iterable[Dialogue], model: Model) -> FittedUser:
     The tunnel's may be numbers or names. Whatever policy chose the actions, the estimate is not biased by it.
     """
     user = getattr(model, "user", None)
-    if not isinstance(model, FlatDialogue | Form) or not isinstance(user, UserModel):
+    if not isinstance(user, UserModel):
         raise ValueError("only the tunnel's user, with one slot or many, has a user model that can be fitted")
-    n_slots = getattr(model, "n_slots", 1)
-    turns = [_turns(number, dialogue, model) for number, dialogue in enumerate(dialogues, 1)]
+    n_slots = model.n_slots
+    turns = [_turns(number, dialogue, model, user) for number, dialogue in enumerate(dialogues, 1)]
     turns = sorted(filter(len, turns), key=len)
     if not turns:
         raise ValueError("the log has no turn in which the user answered")
@@ -106,7 +106,7 @@ def _batches(dialogues: list[np.ndarray], size: int) -> list[np.ndarray]:
     return [_padded(dialogues[start : start + size]) for start in range(0, len(dialogues), size)]
 
 
-def _turns(number: int, dialogue: Dialogue, model: FlatDialogue | Form) -> np.ndarray:
+def _turns(number: int, dialogue: Dialogue, model: Model, user: UserModel) -> np.ndarray:
     """A row for each question: the many-slot action, then the observation."""
     try:
         if not isinstance(dialogue, Mapping) or not all(key in dialogue for key in ("actions", "observations")):
@@ -117,28 +117,16 @@ def _turns(number: int, dialogue: Dialogue, model: FlatDialogue | Form) -> np.nd
             observations.pop(0)
         if len(actions) - len(observations) not in (0, 1):
             raise ValueError(f"{len(actions)} actions do not match {len(observations)} observations")
-        if isinstance(model, FlatDialogue):
-            observations = [_index("observation", one, model.observation_names) for one in observations]
-            flat = np.array([_index("action", one, model.action_names) for one in actions], int)
-            actions = [
-                [verb, 0, value] for verb, value in zip(*verbs_and_values(flat, model.n_locations, 1), strict=True)
-            ]
-        else:
-            observations = [_index("observation", one, range(model.n_observations)) for one in observations]
-            actions = [model.checked(one, ()).tolist() for one in actions]
-        if any(action[0] >= OK for action in actions[:-1]):
+        seen = [named_index("observation", one, model.observation_names) for one in observations]
+        slots, questions = np.array([model.read_action(one) for one in actions], int).reshape(-1, 2).T
+        verbs, values = verbs_and_values(questions, user.n_values, user.n_tones)
+        if ends(verbs[:-1]).any():
             raise ValueError("it goes on after ok or stop")
     except (TypeError, ValueError) as error:
         raise ValueError(f"dialogue {number}: {error}") from error
-    return np.array([[*action, seen] for action, seen in zip(actions, observations, strict=False) if action[0] < OK])
-
-
-def _index(kind: str, given: Any, names: Sequence[Any]) -> int:
-    if isinstance(given, int | np.integer) and 0 <= given < len(names):
-        return int(given)
-    if isinstance(given, str) and (name := given.strip().lower()) in names:
-        return names.index(name)
-    raise ValueError(f"unknown {kind} {given!r}; give a number under {len(names)} or a name such as {names[1]}")
+    answered = ~ends(verbs[: len(seen)])
+    asked = np.column_stack([verbs, slots, *[values] * model.n_slots])[: len(seen)]
+    return np.column_stack([asked, np.array(seen, int)])[answered]
 
 
 def _padded(dialogues: list[np.ndarray]) -> np.ndarray:

@@ -1,7 +1,8 @@
 """What the environments, agents, solvers and files need of a model, whether it is flat or has many slots."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from .agents import Agent
     from .model import POMDP
     from .policy import BeliefPolicy, Policy, VectorPolicy
+    from .problems.user_model import User
 
 # Hidden states are a model's own affair: integers for a flat one, a `SlotsState` for many slots.
 States = Any
@@ -100,6 +102,8 @@ class Model(ABC):
     """An immutable decision problem with a hidden state. Observation `n_observations` is the start symbol.
 
     Attributes:
+        observation_names: What a log may call each observation, beside its number.
+        user, n_slots: A dialogue's user, and how many questions it has for them. Other models have no user.
         horizon: The number of steps that count, or None for all.
         step_limit: Where an environment cuts an episode off, unless it is given another limit.
         costs: Whether values are reported as costs, which are negated rewards.
@@ -109,6 +113,9 @@ class Model(ABC):
 
     discount: float
     n_observations: int
+    observation_names: Sequence[str | int]
+    user: "User | None" = None
+    n_slots = 1
     horizon: int | None = None
     step_limit: int | None = None
     costs = False
@@ -127,6 +134,22 @@ class Model(ABC):
     def in_own_sense(self, value: float) -> float:
         """A discounted reward as the model's author would state it: negated for a model of costs."""
         return 0.0 - value if self.costs else value
+
+    def observation_space(self) -> gym.spaces.Discrete:
+        """A new space of the observations and the start symbol."""
+        return gym.spaces.Discrete(self.n_observations + 1)
+
+    def flat(self, purpose: str) -> "POMDP":
+        """This model's tables over all its states, or an error that names what needed them."""
+        raise ValueError(f"{purpose} needs a flat state space, which {type(self).__name__} never builds")
+
+    def read_action(self, logged: Any) -> tuple[int, int]:
+        """A dialogue's logged action as a slot and the user's question; from `user.n_questions` on, it is an ending."""
+        raise ValueError("only a dialogue's actions can be read from a log")
+
+    def steps_to_fade(self, weight: float) -> int:
+        """After how many steps a discount under 1 has fallen to that weight."""
+        return math.ceil(math.log(weight) / math.log(self.discount)) if self.discount else 1
 
     def initial_states(self, count: int, generator: np.random.Generator) -> States:
         """A batch of hidden states from the start belief."""

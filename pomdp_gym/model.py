@@ -85,7 +85,7 @@ class POMDP(Model):
         self.n_observations: int = emitted.shape[-1]
         self.state_names = _names("state", state_names, self.n_states)
         self.action_names = _names("action", action_names, self.n_actions)
-        self.observation_names = _names("observation", observation_names, self.n_observations)
+        self.observation_names: Sequence[str] = _names("observation", observation_names, self.n_observations)
 
         self.outcomes = distributions(outcomes, "T", lambda row: f"the transition row {self._row_name(row)}")
         emitted = emitted.reshape(-1, self.n_observations)
@@ -207,6 +207,10 @@ class POMDP(Model):
             self.discount if discount is None else discount, self.horizon if horizon is None else horizon
         )
         return other
+
+    def flat(self, purpose: str) -> Self:
+        """The model itself."""
+        return self
 
     def planning_model(self) -> Self:
         """The model itself."""

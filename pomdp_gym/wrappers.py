@@ -13,7 +13,7 @@ from .interface import Model
 
 
 def _check_observations(model: Model, space: gym.Space) -> None:
-    if space != gym.spaces.Discrete(model.n_observations + 1):
+    if space != model.observation_space():
         raise ValueError("this wrapper needs the environment's own observations; apply it before any that changes them")
 
 

@@ -3,7 +3,6 @@
 import copy
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
 from ..interface import Tracker
@@ -16,7 +15,7 @@ class PolicyAgent:
     def __init__(self, policy: BeliefPolicy) -> None:
         self.policy = policy
         self.action_space = policy.model.action_space()
-        self.observation_space = gym.spaces.Discrete(policy.model.n_observations + 1)
+        self.observation_space = policy.model.observation_space()
 
     def predict(
         self,

@@ -30,7 +30,7 @@ def solve(options: Namespace) -> None:
     problem = _problem(options)
     _check_output(options.out, options.overwrite)
     model = problem.model
-    optimist = qmdp(problem.flat("solving by QMDP")) if options.solver == "qmdp" else None
+    optimist = qmdp(model) if options.solver == "qmdp" else None
     settings = _settings(options)
     started = time.perf_counter()
     print(f"Solving {repr(model)[1:-1]}", file=sys.stderr)
@@ -92,7 +92,7 @@ def benchmark(options: Namespace) -> None:
 
 def export(options: Namespace) -> None:
     """Write a .pomdp file."""
-    model = _problem(options).flat("a .pomdp file")
+    model = _problem(options).model.flat("a .pomdp file")
     _check_output(options.out, options.overwrite)
     if options.out:
         write_pomdp(model, options.out, options.as_rewards)

@@ -17,7 +17,6 @@ from ..agents import Agent
 from ..arenas import task_of
 from ..formats.pomdp_reader import read_pomdp
 from ..interface import Model
-from ..model import POMDP
 from ..registration import ANY_MODEL, ENV_IDS
 
 
@@ -29,12 +28,6 @@ class Problem:
     step_limit: int | None
     env_id: str
     settings: dict[str, Any]
-
-    def flat(self, purpose: str) -> POMDP:
-        """The model, if it has the flat state space that `purpose` needs."""
-        if not isinstance(self.model, POMDP):
-            raise ValueError(f"{purpose} needs a flat state space, which {self.env_id} never builds")
-        return self.model
 
 
 def load_problem(

@@ -58,7 +58,7 @@ class POMDPEnv(gym.Env[Any, Any]):
         self.reveal_state = reveal_state
         self.render_mode = render_mode
         self.action_space = self.model.action_space()
-        self.observation_space = gym.spaces.Discrete(self.model.n_observations + 1)
+        self.observation_space = self.model.observation_space()
         self.state: States = None
         self.last_reward = 0.0
         self._simulator = self.model.single_simulator()

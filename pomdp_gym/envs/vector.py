@@ -58,7 +58,7 @@ class POMDPVectorEnv(VectorEnv[Any, Any, Any]):
             limit = self.model.step_limit or NO_LIMIT
         self.max_episode_steps = min(whole_number("max_episode_steps", limit, 1), self.model.horizon or NO_LIMIT)
         self.single_action_space = self.model.action_space()
-        self.single_observation_space = gym.spaces.Discrete(self.model.n_observations + 1)
+        self.single_observation_space = self.model.observation_space()
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self._simulator = self.model.batch_simulator(num_envs)

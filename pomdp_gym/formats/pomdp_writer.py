@@ -18,6 +18,7 @@ _RESERVED = re.compile(
 
 def write_pomdp(model: POMDP, path: str | os.PathLike[str], as_rewards: bool = False) -> None:
     """`as_rewards` writes a model of costs as negated rewards, for SARSOP, which ignores `values: cost`."""
+    model = model.flat("a .pomdp file")
     with replacing(path) as draft, open(draft, "w", encoding="utf-8", newline="\n") as file:
         file.writelines(pomdp_lines(model, as_rewards))
 

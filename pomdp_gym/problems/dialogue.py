@@ -10,10 +10,10 @@ from scipy import sparse
 
 from ..agents import Agent
 from ..agents.handcrafted import strategies_for
-from ..checks import require_memory
+from ..checks import named_index, require_memory
 from ..model import POMDP, OutcomeRewards, Symmetry
 from .draws import Numbers
-from .user_model import ASK, NOT_STATED, User, changed_rewards
+from .user_model import ASK, NOT_STATED, User, changed_rewards, question_reward
 from .user_network import hung_up, observed
 from .wording import HANDING_OVER, system_line, user_line
 
@@ -32,6 +32,7 @@ class FlatDialogue(POMDP):
     """
 
     has_success = True
+    user: User
 
     def __init__(
         self,
@@ -87,6 +88,10 @@ class FlatDialogue(POMDP):
     def succeeded(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
         """Whether the action shows the right route."""
         return actions == self._winning_actions[states]
+
+    def read_action(self, logged: int | str) -> tuple[int, int]:
+        """See `Model`. The action may be a number or a name."""
+        return 0, named_index("action", logged, self.action_names)
 
     def strategies(self) -> dict[str, Agent]:
         """The handcrafted agents that suit this user."""
@@ -185,11 +190,9 @@ class FlatDialogue(POMDP):
         goals = self.variables["goal"]
         end = len(goals)
         questions = self.user.n_questions
-        is_early = (np.arange(questions)[:, None] % self.user.per_tone != ASK) & (
-            self.variables["grounding"] == NOT_STATED
-        )
+        confirms = np.arange(questions)[:, None] % self.user.per_tone != ASK
         table = np.zeros((self.ok(self.n_locations) + 1, end + 1))
-        table[:questions, :end] = np.where(is_early, amounts["early_confirm"], amounts["turn"])
+        table[:questions, :end] = question_reward(amounts, confirms, self.variables["grounding"])
         is_right = np.arange(self.n_locations)[:, None] == goals
         table[questions:-1, :end] = np.where(is_right, amounts["right"], amounts["wrong"])
         table[-1, :end] = amounts["stop"]

@@ -38,6 +38,13 @@ def changed_rewards(defaults: Mapping[str, float], changes: Mapping[str, float] 
     return {name: float(amount) for name, amount in {**defaults, **(changes or {})}.items()}
 
 
+def question_reward(rewards: Mapping[str, float], confirms: Numbers, stated: Numbers, hung_up: Numbers = 0) -> Numbers:
+    """What a question earns. `hung_up` may be a chance, for the expected reward."""
+    is_early = confirms > stated
+    cost = rewards["turn"] * (1 - is_early) + rewards["early_confirm"] * is_early
+    return cost + hung_up * rewards.get("hang_up", 0.0)
+
+
 class User:
     """The flat models' tables, the many-slot simulator, its filter and fitting all come from here.
 

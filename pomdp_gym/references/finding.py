@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from ..agents.policy_agent import PolicyAgent
 from ..arenas import Environment, task_of
@@ -58,8 +58,8 @@ def _found(model: Model, steps: int, policy: VectorPolicy | None, settings: dict
         return simulated_reference(policy or solve(model, **settings).policy, steps, model.ceiling(steps))
     if model.horizon:
         return _planned(model, steps, settings)
-    if isinstance(policy, Policy) and policy.info.get("earns_value"):
-        solution = bound_policy(policy, time_limit=settings.get("time_limit", Settings.time_limit))
+    if policy is not None and policy.info.get("earns_value"):
+        solution = bound_policy(cast(Policy, policy), time_limit=settings.get("time_limit", Settings.time_limit))
     else:
         solution = solve(model, **settings)
     found = simulated_reference(solution.policy, steps, cut_bound(solution, steps))
@@ -83,7 +83,7 @@ def cut_bound(solution: Solution, steps: int, or_later: bool = False) -> float:
     """A flat model's bound for episodes that are cut off after `steps`, or after any more if `or_later`."""
     assert solution.graph is not None
     discount = solution.policy.model.discount
-    faded = math.ceil(math.log(SMALL_WEIGHT) / math.log(discount)) if discount else 1
+    faded = solution.policy.model.steps_to_fade(SMALL_WEIGHT)
     if steps < faded and not or_later:
         return solution.graph.truncated(steps, steps)
     # Going on from the cut with the safest plan would lose at most this, and cannot beat the bound.

@@ -20,7 +20,7 @@ from ..problems.rapport import P_E, P_SEEN
 from ..problems.user_model import RAPPORT_REWARDS, REWARDS, User, UserModel, changed_rewards
 from ..problems.wording import HANDING_OVER, system_line, user_line
 from .actions import CONFIRM as CONFIRM
-from .actions import NEXT_TONE, checked_actions, question_of
+from .actions import NEXT_TONE, checked_actions, ends, question_of
 from .actions import OK as OK
 from .actions import STOP as STOP
 from .actions import VERBS as VERBS
@@ -34,6 +34,7 @@ MAX_VALUES_IN_ALL = 10_000_000
 TURNS_PER_SLOT = 100
 # Several slots are planned approximately anyway, so more precision than this share of the stakes buys nothing.
 SHARE_OF_STAKES = 0.001
+NO_HORIZON = "a many-slot dialogue takes no horizon, so its discount must be below 1"
 
 
 class Form(Model):
@@ -50,14 +51,18 @@ class Form(Model):
     has_success = True
     plans_exactly = False
     step_limit: int
+    user: User
 
     def __init__(self, user: User, n_slots: int, rewards: Mapping[str, float], discount: float) -> None:
         self.user = user
         self.n_slots = whole_number("n_slots", n_slots, 1)
         self.n_values = user.n_values
         self.n_observations = 2 * user.n_acts
+        self.observation_names = range(self.n_observations)
         if self.n_slots * self.n_values > MAX_VALUES_IN_ALL:
             raise ValueError(f"n_slots times n_values must be at most {MAX_VALUES_IN_ALL:,}")
+        if discount == 1:
+            raise ValueError(NO_HORIZON)
         self._form_discount = discount_factor(discount)
         self.discount = self._form_discount ** (1 / self.n_slots)
         self.action_sizes = np.array([2 + 2 * user.n_tones, n_slots, *[self.n_values] * n_slots], np.int64)
@@ -93,6 +98,11 @@ class Form(Model):
     def questions(self, actions: np.ndarray) -> np.ndarray:
         """What each of a batch of actions asks about its slot, in the user's terms."""
         return question_of(self.user, actions[:, 0], actions[np.arange(len(actions)), 2 + actions[:, 1]])
+
+    def read_action(self, logged: ArrayLike) -> tuple[int, int]:
+        """See `Model`."""
+        verb, slot, *values = self.checked(logged, ()).tolist()
+        return slot, self.user.n_questions if ends(verb) else question_of(self.user, verb, values[slot])
 
     def action_space(self) -> gym.Space:
         """`MultiDiscrete`: a verb, a slot, and a value for every slot."""
@@ -159,8 +169,8 @@ class Form(Model):
 
     def variant(self, discount: float | None = None, horizon: int | None = None) -> "Form":
         """This form with another discount."""
-        if horizon is not None or discount == 1:
-            raise ValueError("a many-slot dialogue takes no horizon, so its discount must be below 1")
+        if horizon is not None:
+            raise ValueError(NO_HORIZON)
         return self if discount is None else Form(self.user, self.n_slots, self._slot_rewards, discount)
 
     def planning_model(self) -> POMDP:

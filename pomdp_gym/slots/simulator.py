@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..interface import Draw, Step
 from ..problems.draws import Numbers
+from ..problems.user_model import question_reward
 from .actions import CONFIRM, NEXT_TONE, OK, STOP, ends, question_of
 
 if TYPE_CHECKING:
@@ -35,12 +36,7 @@ class _Rules:
         self.model = model
         self.user = model.user
         self.mood_bounds = model.user.start_moods.cumsum()[:-1].tolist()
-        self.rewards = {"hang_up": 0.0} | model.rewards
-
-    def question_reward(self, verbs: Numbers, stated: Numbers, hung_up: Numbers) -> Numbers:
-        rewards = self.rewards
-        is_early = (verbs % NEXT_TONE == CONFIRM) > stated
-        return rewards["turn"] + is_early * (rewards["early_confirm"] - rewards["turn"]) + hung_up * rewards["hang_up"]
+        self.rewards = model.rewards
 
 
 class SingleForm(_Rules):
@@ -77,7 +73,7 @@ class SingleForm(_Rules):
             question, goal, mood, was_stated, uniforms
         )
         hung_up = bool(hung_up)
-        reward = self.question_reward(verb, was_stated, hung_up)
+        reward = question_reward(self.rewards, verb % NEXT_TONE == CONFIRM, was_stated, hung_up)
         if hung_up:
             return SlotsState(goals, stated, mood, True), noise, reward, True, False
         if new_goal != goal:
@@ -134,7 +130,7 @@ class BatchForm(_Rules):
         rewards = np.select(
             [asked, succeeded, submitted, playing],
             [
-                self.question_reward(verbs, was_stated, hung_up),
+                question_reward(self.rewards, verbs % NEXT_TONE == CONFIRM, was_stated, hung_up),
                 *(self.rewards[name] for name in ("right", "wrong", "stop")),
             ],
         )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import permutations
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ..model import POMDP
 from ..policy import TIE, Policy, best_vectors
 from ..problems.affect import NO_STRESS
 from ..problems.dialogue import FlatDialogue
-from ..problems.user_model import ASK, NOT_STATED, STATED, User
+from ..problems.user_model import ASK, NOT_STATED, User, question_reward
 from ..solvers.perseus import Settings, perseus
 from .actions import verbs_and_values
 
@@ -49,8 +49,7 @@ def summary_model(model: "Form") -> POMDP:
         )
         leaving = user.affect.hang_up[tone].ravel()[mood]
         transitions[action, :live, -1] = leaving
-        cost = np.where((question == ASK) | (stated == STATED), model.rewards["turn"], model.rewards["early_confirm"])
-        rewards[action, :live] = cost + leaving * model.rewards.get("hang_up", 0)
+        rewards[action, :live] = question_reward(model.rewards, question != ASK, stated, leaving)
     transitions[n_questions:, :live, -1] = transitions[:, -1, -1] = 1
     is_right = place == np.arange(listed)[:, None]
     rewards[n_questions:-1, :live] = np.where(is_right, model.rewards["right"], model.rewards["wrong"])
@@ -142,10 +141,11 @@ def plan_slot(model: "Form", **settings: Any) -> tuple[SlotPlan, Report]:
 def slot_plan(model: "Form", policy: Policy) -> SlotPlan:
     """The plan that a policy for `summary_model(model)` amounts to."""
     user = model.user
-    if isinstance(policy.model, FlatDialogue):
-        variables = policy.model.variables
+    if not user.is_symmetric:
+        dialogue = cast(FlatDialogue, policy.model)
+        variables = dialogue.variables
         states = np.empty((user.n_moods, 2, user.n_values), int)
-        states[policy.model.moods, variables["grounding"], variables["goal"]] = np.arange(policy.model.n_states - 1)
+        states[dialogue.moods, variables["grounding"], variables["goal"]] = np.arange(dialogue.n_states - 1)
         return SlotPlan(policy.vectors[:, states.ravel()], policy.actions, user)
     listed = min(LISTED, model.n_values)
     shape = (2 * user.n_moods, listed + (model.n_values > listed))

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ..checks import require_memory
+from ..interface import Model
 from ..policy import Policy
 
 if TYPE_CHECKING:
@@ -14,8 +15,9 @@ if TYPE_CHECKING:
 LARGEST_DENSE_CHAIN = 250
 
 
-def qmdp(model: "POMDP") -> Policy:
+def qmdp(model: Model) -> Policy:
     """Act as if the state would be visible from the next step on. Its value is an upper bound, not what it earns."""
+    model = model.flat("solving by QMDP")
     if model.horizon:
         return _qmdp_by_step(model, model.horizon)
     states = np.arange(model.n_states)

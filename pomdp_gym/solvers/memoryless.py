@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..checks import require_memory
-from ..model import POMDP
+from ..interface import Model
 from .lookahead import Lookahead
 
 
@@ -25,8 +25,9 @@ class MemorylessAgent:
         return self.actions[observation], None
 
 
-def best_memoryless(model: POMDP, restarts: int = 20, seed: int = 0) -> MemorylessAgent:
+def best_memoryless(model: Model, restarts: int = 20, seed: int = 0) -> MemorylessAgent:
     """Climbs from each constant map and from `restarts` random ones, changing one observation's action at a time."""
+    model = model.flat("the memoryless search")
     if model.horizon:
         raise ValueError("the memoryless search needs an infinite horizon")
     lookahead = Lookahead(model)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode
 
+import pomdp_gym
 from pomdp_gym import wrappers
 from pomdp_gym.registration import ENV_IDS
 
@@ -175,3 +176,18 @@ def test_a_deep_copy_replays_with_the_belief():
         env.step(question)
         twin = copy.deepcopy(env)
         np.testing.assert_array_equal(*([one.step(question)[0] for _ in range(5)] for one in (env, twin)))
+
+
+def test_what_needs_a_flat_model_says_so_of_a_form(tmp_path):
+    form = pomdp_gym.AffectiveSlots()
+    calls = {
+        pomdp_gym.qmdp: (),
+        pomdp_gym.best_memoryless: (),
+        pomdp_gym.write_pomdp: (tmp_path / "form.pomdp",),
+        pomdp_gym.update_belief: ([1], 0, 0),
+    }
+    for function, arguments in calls.items():
+        with pytest.raises(ValueError, match="needs a flat state space"):
+            function(form, *arguments)
+    with pytest.raises(ValueError, match="takes no horizon"):
+        pomdp_gym.AffectiveSlots(discount=1)
