@@ -33,8 +33,10 @@ def make_baseline(name: str, model: Model, seed: int = 0) -> Agent:
     """One of `baseline_names(model)`, or `qmdp`."""
     if name not in ("qmdp", *baseline_names(model)):
         raise ValueError(f"no baseline {name!r} for this model; choose from {', '.join(baseline_names(model))}")
-    if name == "random":
-        return RandomAgent(model, seed)
     if name in ("qmdp", "ddn-greedy"):
         return PolicyAgent(model.one_step_policy(optimistic=name == "qmdp"))
-    return model.strategies()[name]
+    agent: Any = RandomAgent(model, seed) if name == "random" else model.strategies()[name]
+    # By these, `evaluate` knows not to give it a belief or a state as if that were an observation.
+    agent.observation_space = model.observation_space()
+    agent.action_space = model.action_space()
+    return agent

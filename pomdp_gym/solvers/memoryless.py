@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from ..checks import require_memory
@@ -17,6 +18,11 @@ class MemorylessAgent:
 
     actions: np.ndarray
     value: float
+
+    @property
+    def observation_space(self) -> gym.Space:
+        """The model's own observations."""
+        return gym.spaces.Discrete(len(self.actions))
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True

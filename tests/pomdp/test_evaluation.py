@@ -2,7 +2,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from pomdp_gym import POMDP, AffectiveTunnel, benchmark, evaluate, make_baseline, perseus
+from pomdp_gym import POMDP, AffectiveTunnel, benchmark, best_memoryless, evaluate, make_baseline, perseus
 from pomdp_gym.envs.single import POMDPEnv
 from pomdp_gym.problems.tiger import tiger
 from pomdp_gym.wrappers import BeliefObservation, FullObservability, VectorFullObservability
@@ -181,3 +181,17 @@ def test_gymnasiums_normalisers_learn_nothing_from_an_evaluation():
         evaluate(given, AlwaysAsks(), episodes=2)
         assert env.obs_rms.count < 1
         assert env.update_running_mean
+
+
+@pytest.mark.parametrize("name", ["random", "sds-hc1"])
+def test_a_baseline_is_given_observations_whatever_the_environment_shows(name):
+    summarised = gym.make("pomdp_gym/AffectiveSlots-v0", summary_actions=True, summary_observations=True)
+    for env in (FullObservability(gym.make(EASY)), BeliefObservation(gym.make(EASY)), summarised):
+        model = env.unwrapped.model
+        shown, bare = (evaluate(given, make_baseline(name, model), episodes=4) for given in (env, model))
+        assert shown.returns == bare.returns
+
+
+def test_a_memoryless_agent_is_given_observations_too():
+    env = BeliefObservation(gym.make("pomdp_gym/POMDP-v0", max_episode_steps=3))
+    assert evaluate(env, best_memoryless(tiger(), restarts=0), episodes=2).mean_return == -3
