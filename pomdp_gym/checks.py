@@ -27,11 +27,13 @@ def distributions(rows: Any, table: str, describe: Callable[[int], str]) -> Any:
     rows = rows.astype(float)
     is_sparse = sparse.issparse(rows)
     values = rows.data if is_sparse else rows.ravel()
-    if len(wrong := np.flatnonzero(~((values >= 0) & (values <= 1 + SUM_TOLERANCE)))):
+    wrong = np.flatnonzero(~((values >= 0) & (values <= 1 + SUM_TOLERANCE)))
+    if len(wrong):
         row = int(rows.indptr.searchsorted(wrong[0], "right") - 1 if is_sparse else wrong[0] // rows.shape[1])
         raise RowError(f"{describe(row)} has the probability {values[wrong[0]]:g}, outside 0 to 1", table, row)
     sums = rows.sum(1)
-    if len(wrong := np.flatnonzero(abs(sums - 1) > SUM_TOLERANCE + _ROUNDING)):
+    wrong = np.flatnonzero(abs(sums - 1) > SUM_TOLERANCE + _ROUNDING)
+    if len(wrong):
         raise RowError(f"{describe(wrong[0])} sums to {sums[wrong[0]]:g}, not 1", table, int(wrong[0]))
     sums[abs(sums - 1) <= _ROUNDING] = 1
     if is_sparse:

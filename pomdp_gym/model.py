@@ -279,7 +279,8 @@ def _stacked(transitions: Any) -> sparse.csr_array:
         stacked = sparse.csr_array(transitions, copy=True)
     else:
         shapes = {np.shape(matrix) for matrix in transitions}
-        if len(shapes) != 1 or len(shape := shapes.pop()) != 2 or shape[0] != shape[1]:
+        shape = shapes.pop() if len(shapes) == 1 else ()
+        if len(shape) != 2 or shape[0] != shape[1]:
             raise ValueError("transitions must be a square matrix for each action, all of one size")
         stacked = sparse.vstack([sparse.csr_array(m if sparse.issparse(m) else np.asarray(m)) for m in transitions])
     if 0 in stacked.shape or stacked.shape[0] % stacked.shape[1]:

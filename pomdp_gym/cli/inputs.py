@@ -96,6 +96,7 @@ def _setting(assignment: str) -> tuple[str, Any]:
 
 
 def _check_keys(settings: dict[str, Any], known: list[str]) -> None:
-    if unknown := [key for key in settings if key not in known]:
+    unknown = [key for key in settings if key not in known]
+    if unknown:
         choices = f"choose from {', '.join(known)}" if known else "a file has no settings"
         raise ValueError(f"cannot set {unknown[0]!r}; {choices}")

@@ -15,7 +15,9 @@ from .tokens import NUMBER, Tokens
 
 SETS = ("states", "actions", "observations")
 PREAMBLE = ("discount", "values", *SETS)
-BYTES_PER_ROW, BYTES_PER_OBSERVATION_ENTRY, BYTES_PER_NAME = 300, 32, 200
+BYTES_PER_ROW = 300
+BYTES_PER_OBSERVATION_ENTRY = 32
+BYTES_PER_NAME = 200
 
 
 def read_pomdp(path: str | os.PathLike[str], discount: float | None = None, horizon: int | None = None) -> POMDP:
@@ -57,7 +59,8 @@ class _Parser:
     def parse(self) -> POMDP:
         tokens = self.tokens
         while tokens.peek():
-            position, keyword = tokens.position, tokens.take()
+            position = tokens.position
+            keyword = tokens.take()
             mode = tokens.take() if keyword == "start" and tokens.peek() in ("include", "exclude") else None
             if keyword not in (*PREAMBLE, "start", "T", "O", "R"):
                 if NUMBER.fullmatch(keyword):
@@ -69,7 +72,10 @@ class _Parser:
                 tokens.fail(f"expected ':' after {keyword}", position)
             if keyword in ("T", "O", "R"):
                 self._require_sets(position)
-                self._rewards() if keyword == "R" else self._probabilities(keyword)
+                if keyword == "R":
+                    self._rewards()
+                else:
+                    self._probabilities(keyword)
             elif self.declared.setdefault(keyword, position) != position:
                 tokens.fail(f"{keyword} is given twice", position)
             elif keyword == "start":
@@ -79,7 +85,8 @@ class _Parser:
         return self._model()
 
     def _preamble(self, keyword: str) -> None:
-        tokens, position = self.tokens, self.declared[keyword]
+        tokens = self.tokens
+        position = self.declared[keyword]
         if keyword == "discount":
             number = tokens.take_number()
             if self.discount is None:
@@ -113,7 +120,8 @@ class _Parser:
     def _require_sets(self, position: int) -> None:
         if self.tables:
             return
-        if missing := [name for name in SETS if name not in self.sizes]:
+        missing = [name for name in SETS if name not in self.sizes]
+        if missing:
             self.tokens.fail(f"{' and '.join(missing)} must be declared first", position)
         states, actions, observations = (self.sizes[name] for name in SETS)
         self.tables = {
@@ -125,7 +133,8 @@ class _Parser:
         tokens = self.tokens
         if "states" not in self.sizes or self.tables:
             tokens.fail("start must come after states, and before T, O and R", self.declared["start"])
-        size, first = self.sizes["states"], tokens.position
+        size = self.sizes["states"]
+        first = tokens.position
         words = tokens.take_until_statement()
         tokens.position = first
         if mode is None and tokens.accept("uniform"):
@@ -161,10 +170,12 @@ class _Parser:
         return fields
 
     def _probabilities(self, keyword: str) -> None:
-        tokens, table = self.tokens, self.tables[keyword]
+        tokens = self.tokens
+        table = self.tables[keyword]
         _, n_states, width = table.shape
         action, *rest = self._fields("actions", "states", "states" if keyword == "T" else "observations")
-        state, position = rest[0] if rest else EVERY, tokens.position
+        state = rest[0] if rest else EVERY
+        position = tokens.position
         if len(rest) == 2:
             value = tokens.take_number(is_probability=True)
             with self._blaming(position):
@@ -181,7 +192,9 @@ class _Parser:
             table.set_rows(action, state, rows, position + width * np.arange(height) if height > 1 else position)
 
     def _rewards(self) -> None:
-        tokens, n_states, width = self.tokens, self.sizes["states"], self.sizes["observations"]
+        tokens = self.tokens
+        n_states = self.sizes["states"]
+        width = self.sizes["observations"]
         fields = self._fields("actions", "states", "states", "observations")
         if len(fields) == 1:
             tokens.fail("R needs an action and a state", tokens.position - 1)

@@ -46,7 +46,8 @@ class ProbabilityTable:
         if isinstance(column, slice):
             self.set_rows(action, state, np.full((1, width), value), position)
             return
-        actions, states = _chosen(action, n_actions), _chosen(state, n_states)
+        actions = _chosen(action, n_actions)
+        states = _chosen(state, n_states)
         if len(states) > 1:
             require_memory(BYTES_PER_ENTRY * (len(self._entries) + len(actions) * len(states)), "this table")
         self._entries += [(a * n_states + s, column, value) for a, s in product(actions, states)]
@@ -54,13 +55,15 @@ class ProbabilityTable:
 
     def build(self) -> sparse.csr_array:
         """(actions * states, width), sorted and without zeros."""
-        patterns, chosen = sparse.vstack(self._patterns, format="csr"), self._pattern_of_row.ravel()
+        patterns = sparse.vstack(self._patterns, format="csr")
+        chosen = self._pattern_of_row.ravel()
         require_memory(BYTES_PER_ENTRY * float(np.diff(patterns.indptr)[chosen].sum(dtype=float)), "this table")
         base = patterns[chosen].tocoo()
         entries = np.array(self._entries).reshape(-1, 3)
         rows, columns = entries[:, :2].astype(np.int64).T
         live = np.arange(len(entries)) >= self._entries_before_row.ravel()[rows]
-        rows, columns = np.append(base.row, rows[live])[::-1], np.append(base.col, columns[live])[::-1]
+        rows = np.append(base.row, rows[live])[::-1]
+        columns = np.append(base.col, columns[live])[::-1]
         values = np.append(base.data, entries[live, 2])[::-1]
         latest = np.unique(rows * self.shape[2] + columns, return_index=True)[1]
         latest = latest[values[latest] != 0]
@@ -95,7 +98,8 @@ def outcome_rewards(rules: list[RewardRule], outcomes: sparse.csr_array, n_obser
     by_observation = any(rule.observation != EVERY or np.ndim(rule.amounts) for rule in rules)
     shape = (outcomes.nnz, n_observations if by_observation else 1)
     require_memory(32.0 * shape[0] * shape[1], "the rewards")
-    table, n_states = np.zeros(shape), outcomes.shape[1]
+    table = np.zeros(shape)
+    n_states = outcomes.shape[1]
     for rule in rules:
         states = _chosen(rule.state, n_states)
         for action in _chosen(rule.action, outcomes.shape[0] // n_states):

@@ -14,7 +14,8 @@ class Tokens:
     """A cursor. Line breaks mean nothing in this format, apart from ending a comment."""
 
     def __init__(self, text: str, source: str) -> None:
-        self.source, self.position = source, 0
+        self.source = source
+        self.position = 0
         self.items: list[str] = []
         self._line_ends = []
         for line in text.split("\n"):

@@ -25,7 +25,8 @@ class Network:
         self.parents = {name: tuple(factor.parents) for name, factor in factors.items()}
         allowed = [*given, *factors]
         for name, parents in self.parents.items():
-            if unknown := [parent for parent in parents if parent not in allowed]:
+            unknown = [parent for parent in parents if parent not in allowed]
+            if unknown:
                 raise ValueError(f"{name} cannot have the parent {unknown[0]!r}; choose from {', '.join(allowed)}")
         try:
             order = [name for name in TopologicalSorter(self.parents).static_order() if name in factors]
@@ -63,6 +64,7 @@ class Network:
             rows = table[tuple(values[parent] for parent in self.parents[name])]
             rows = np.broadcast_to(rows, (len(origins), table.shape[-1]))
             kept, outcomes = np.nonzero(rows)
-            origins, probabilities = origins[kept], probabilities[kept] * rows[kept, outcomes]
+            origins = origins[kept]
+            probabilities = probabilities[kept] * rows[kept, outcomes]
             values = {variable: column[kept] for variable, column in values.items()} | {name: outcomes}
         return origins, values, probabilities

@@ -107,9 +107,8 @@ class UserNetwork:
 
     def _next_moods(self, values: dict[str, np.ndarray]) -> Numbers:
         _, temperaments, acts = self.user.mood_shape
-        return (values["next_affect"] * temperaments + values.get("next_temperament", 0)) * acts + values[
-            "next_act"
-        ] % acts
+        feeling = values["next_affect"] * temperaments + values.get("next_temperament", 0)
+        return feeling * acts + values["next_act"] % acts
 
     def _default_factors(self) -> dict[str, Factor]:
         user = self.user

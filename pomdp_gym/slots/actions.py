@@ -10,7 +10,9 @@ from ..problems.draws import Numbers
 if TYPE_CHECKING:
     from ..problems.user_model import User
 
-CONFIRM, OK, STOP = 1, 2, 3
+CONFIRM = 1
+OK = 2
+STOP = 3
 VERBS = ("ask", "confirm", "ok", "stop", "ask-warm", "confirm-warm")
 # What to add to ask or confirm for the next tone.
 NEXT_TONE = 4
