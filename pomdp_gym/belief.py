@@ -23,6 +23,7 @@ def update_belief(
 
     `ended` says whether the episode terminated, which is evidence too. By default that is unknown.
     """
+    model = model.flat("update_belief")
     beliefs = np.asarray(belief, float)
     if beliefs.ndim not in (1, 2) or beliefs.shape[-1] != model.n_states:
         raise ValueError(f"a belief must have {model.n_states} entries, not the shape {beliefs.shape}")
@@ -108,10 +109,11 @@ class ExactBelief(Tracker):
 
     def reset(self, rows: np.ndarray | slice) -> None:
         """See `Tracker`."""
-        if isinstance(rows, slice):
+        if isinstance(rows, slice) and rows == slice(None):
             self.beliefs, self.steps, self.owners = self._start
         else:
-            self.owners = np.where(rows, 0, self.owners)  # the first history is always the empty one
+            self.owners = self.owners.copy()
+            self.owners[rows] = 0  # the first history is always the empty one
 
     def summary(self) -> np.ndarray:
         """The beliefs themselves."""

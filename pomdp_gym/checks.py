@@ -1,6 +1,6 @@
 """Checks on probabilities, indices and sizes, each raising an error that names the cause."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -27,11 +27,13 @@ def distributions(rows: Any, table: str, describe: Callable[[int], str]) -> Any:
     rows = rows.astype(float)
     is_sparse = sparse.issparse(rows)
     values = rows.data if is_sparse else rows.ravel()
-    if len(wrong := np.flatnonzero(~((values >= 0) & (values <= 1 + SUM_TOLERANCE)))):
+    wrong = np.flatnonzero(~((values >= 0) & (values <= 1 + SUM_TOLERANCE)))
+    if len(wrong):
         row = int(rows.indptr.searchsorted(wrong[0], "right") - 1 if is_sparse else wrong[0] // rows.shape[1])
         raise RowError(f"{describe(row)} has the probability {values[wrong[0]]:g}, outside 0 to 1", table, row)
     sums = rows.sum(1)
-    if len(wrong := np.flatnonzero(abs(sums - 1) > SUM_TOLERANCE + _ROUNDING)):
+    wrong = np.flatnonzero(abs(sums - 1) > SUM_TOLERANCE + _ROUNDING)
+    if len(wrong):
         raise RowError(f"{describe(wrong[0])} sums to {sums[wrong[0]]:g}, not 1", table, int(wrong[0]))
     sums[abs(sums - 1) <= _ROUNDING] = 1
     if is_sparse:
@@ -81,6 +83,15 @@ def index(kind: str, value: Any, count: int) -> int:
     if array.size != 1:
         raise ValueError(f"invalid {kind} {value!r}: expected one integer from 0 to {count - 1}")
     return array.item()
+
+
+def named_index(kind: str, given: Any, names: Sequence[str | int]) -> int:
+    """The place in `names` of what is given as a number or as a name."""
+    if isinstance(given, int | np.integer) and 0 <= given < len(names):
+        return int(given)
+    if isinstance(given, str) and given.strip().lower() in names:
+        return names.index(given.strip().lower())
+    raise ValueError(f"unknown {kind} {given!r}; give a number under {len(names)} or a name such as {names[1]}")
 
 
 def indices(kind: str, values: Any, count: int) -> np.ndarray:

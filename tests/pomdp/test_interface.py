@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode
 
+import pomdp_gym
 from pomdp_gym import wrappers
 from pomdp_gym.registration import ENV_IDS
 
@@ -140,3 +141,53 @@ def test_a_horizon_truncates_the_episode():
     env, envs = gym.make(KINDS[0], **settings), gym.make_vec(KINDS[0], 1, **settings)
     env.reset(), envs.reset()
     assert [env.step(0)[3] for _ in range(2)] == [envs.step([0])[3][0] for _ in range(2)] == [False, True]
+
+
+def test_a_step_limit_of_zero_is_refused():
+    with pytest.raises(ValueError, match="max_episode_steps"):
+        gym.make_vec(KINDS[0], 2, max_episode_steps=0)
+
+
+def test_a_wrapper_that_works_in_place_is_applied_once_after_a_masked_reset():
+    envs = gym.make_vec(KINDS[0], 2, autoreset_mode="Disabled")
+    envs = gym.wrappers.vector.VectorizeTransformObservation(
+        envs, gym.wrappers.TransformObservation, func=lambda seen: (seen + 1) % 11, observation_space=None
+    )
+    envs.reset(seed=0)
+    shown = envs.step(np.zeros(2, int))[0][1]
+    assert envs.reset(options={"reset_mask": np.array([True, False])})[0][1] == shown
+
+
+@pytest.mark.parametrize("name", KINDS[::2])
+@pytest.mark.parametrize("rows", [slice(1, 2), np.array([1]), np.array([False, True, False])])
+def test_a_tracker_resets_only_the_rows_that_it_is_given(name, rows):
+    env = gym.make(name)
+    tracker = env.unwrapped.model.tracker(3)
+    start = tracker.summary()
+    tracker.update(questions_for(env, 3), np.zeros(3, int))
+    tracker.reset(rows)
+    assert (tracker.summary() == start).all(1).tolist() == [False, True, False]
+
+
+def test_a_deep_copy_replays_with_the_belief():
+    for env in (wrappers.BeliefObservation(gym.make(KINDS[0])), gym.make(KINDS[2], summary_observations=True)):
+        env.reset(seed=0)
+        question = questions_for(env, 1)[0]
+        env.step(question)
+        twin = copy.deepcopy(env)
+        np.testing.assert_array_equal(*([one.step(question)[0] for _ in range(5)] for one in (env, twin)))
+
+
+def test_what_needs_a_flat_model_says_so_of_a_form(tmp_path):
+    form = pomdp_gym.AffectiveSlots()
+    calls = {
+        pomdp_gym.qmdp: (),
+        pomdp_gym.best_memoryless: (),
+        pomdp_gym.write_pomdp: (tmp_path / "form.pomdp",),
+        pomdp_gym.update_belief: ([1], 0, 0),
+    }
+    for function, arguments in calls.items():
+        with pytest.raises(ValueError, match="needs a flat state space"):
+            function(form, *arguments)
+    with pytest.raises(ValueError, match="takes no horizon"):
+        pomdp_gym.AffectiveSlots(discount=1)
