@@ -20,7 +20,7 @@ from pomdp_gym.registration import FLAT_DIALOGUES
 
 LEARNERS = {"Frame stacking": False, "GRU": True}
 BLIND = {"observed_affect": pomdp_gym.Factor((), [0.5, 0.5])}
-SOLVING = {"n_beliefs": 600, "max_iterations": 70, "time_limit": None}
+SOLVING = {"n_beliefs": 600, "max_iterations": 130, "time_limit": None}
 
 
 def planned(env_id: str, episodes: int) -> dict[str, str]:
