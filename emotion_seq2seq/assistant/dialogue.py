@@ -117,7 +117,8 @@ class Dialogue:
         if is_at_risk and not reading.is_plain:  # "I will end it tomorrow" gives no date
             reading = Reading()
         if reading.quits:
-            self.move = _Move("stop", "the user asked to leave")
+            preface = self.task.wording["identity"] if reading.asks_identity else ""
+            self.move = _Move("stop", "the user asked to leave", preface=preface)
             return []
         before = [(entry.value, entry.is_settled) for entry in self.form.entries.values()]
         heard = self.form.take(reading, context)
@@ -129,6 +130,10 @@ class Dialogue:
         if reading.unavailable and self.move.action != "ok":
             offer = self.form.entries[reading.unavailable[0]].slot.offer(self.today)
             self.move = replace(self.move, preface=fill(self.task.wording["unavailable"], {"offer": offer}))
+        if reading.asks_identity:
+            is_excused = True
+            preface = self.move.preface if reading.unavailable else ""
+            self.move = replace(self.move, preface=f"{self.task.wording['identity']} {preface}".strip())
         self.unclear = 0 if heard else self.unclear + (not is_excused)
         is_too_long = len(self.turns) > MOST_TURNS_PER_SLOT * len(self.task.slots)
         if self.move.action != "ok" and (self.unclear >= MOST_UNCLEAR_TURNS or is_too_long):

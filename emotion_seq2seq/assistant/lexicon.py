@@ -10,7 +10,9 @@ YES, NO, QUIT, NEGATION, CORRECTION = "yes", "no", "quit", "negation", "correcti
 HEDGE, SHIFT, QUESTION, FILLER = "hedge", "shift", "question", "filler"
 LOOSE, MARK, VALUE, UNEXPLAINED = "loose", "mark", "value", "unexplained"
 # These open many sentences, so they answer a question only where they are a whole clause.
-WHOLE_CLAUSE_ONLY = frozenset(map(phrase_of, ["i am", "it is", "we are", "i did", "i am not", "im not", "y", "n", "k"]))
+WHOLE_CLAUSE_ONLY = frozenset(
+    map(phrase_of, ["i am", "it is", "we are", "i did", "i am not", "im not", "y", "n", "k", "stop"])
+)
 
 
 def _phrases(listed: str) -> list[Phrase]:

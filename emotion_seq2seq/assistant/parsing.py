@@ -1,5 +1,6 @@
 """A turn's words with their roles and clauses, and what those say about each mention of a value."""
 
+import re
 from collections.abc import Sequence
 
 from .lexicon import (
@@ -23,6 +24,7 @@ from .slots import LISTED, Slot
 REACH = 4  # how many words before a value can bear on it
 CLAUSE_OPENERS = frozenset({"but", "so", "because", "though"})
 QUESTION_OPENERS = frozenset({"is", "am", "are", "do", "can", "could"})
+ENQUIRY = re.compile(r"(is|isnt|are|arent|was|does|am i|do (i|we|you|u)) ")  # unlike "can I", it requests nothing
 
 
 class ParsedTurn:
@@ -65,6 +67,9 @@ class ParsedTurn:
                 roles[place] = UNEXPLAINED if taken else FILLER
             elif roles[place] == FILLER and asked is None and any((word,) in slot.phrases for slot in self.slots):
                 roles[place] = UNEXPLAINED  # it may be meant as that value after all
+        for match in re.finditer(f"(?:{NEGATION} )+(?:{FILLER} )*(?:{QUIT} )+", line := " ".join([*roles, ""])):
+            start, length = line.count(" ", 0, match.start()), match[0].count(" ")
+            roles[start : start + length] = [FILLER] * length  # "don't cancel" leaves everything as it is
         return roles
 
     def clause(self, place: int) -> list[int]:
@@ -79,6 +84,16 @@ class ParsedTurn:
         is_first = place == 0 or self.roles[place - 1] == MARK
         is_inverted = is_first and self.words[place] in QUESTION_OPENERS and self.roles[place] == FILLER
         return is_inverted or self.words[place] == "?"
+
+    def is_enquiry(self, place: int) -> bool:
+        """Whether that word's clause asks what is so, as in "are you open on Sunday"."""
+        return bool(ENQUIRY.match(" ".join(self.words[other] for other in self.clause(place))))
+
+    def is_shifted(self, place: int) -> bool:
+        """Whether that word's clause has a word such as "later" or "more"."""
+        return any(
+            self.roles[other] == SHIFT and self.words[other] not in CLAUSE_OPENERS for other in self.clause(place)
+        )
 
     def is_asked_about(self, mention: Mention) -> bool:
         """As in "what is v1?"."""
@@ -114,9 +129,9 @@ class ParsedTurn:
         is_taken_back = bool(later & {NO, QUIT}) and VALUE not in later
         after = self.roles[mention.end : mention.end + 1]
         counts_other = self.words[mention.end - 1].isdigit() and after == [UNEXPLAINED]
-        clause = [self.words[place] for place in self.clause(mention.start) if self.roles[place] == SHIFT]
-        is_shifted = not CLAUSE_OPENERS.issuperset(clause)
+        is_shifted = self.is_shifted(mention.start)
         is_queried = self.finder.word(mention.end) == "?" and around <= {VALUE, MARK}
+        is_queried |= self.is_enquiry(mention.start)
         if is_taken_back or is_queried or counts_other or is_shifted or HEDGE in around:
             return Sureness.DOUBTFUL
         if UNEXPLAINED in around and mention.slot.name != self.context.asked:

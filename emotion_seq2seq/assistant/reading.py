@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 from .free_text import FreeText
+from .identity import without_identity_question
 from .lexicon import (
     CORRECTION,
     FILLER,
@@ -52,6 +53,7 @@ class Reading:
         corrects: It takes back something said before.
         opens_with_correction: It does so before it gives any value, and so may mean an earlier turn.
         restates: It says what the user meant.
+        asks_identity: It asks who or what is answering.
     """
 
     answers: dict[str, Answer] = field(default_factory=dict)
@@ -64,12 +66,14 @@ class Reading:
     opens_with_correction: bool = False
     restates: bool = False
     quits: bool = False
+    asks_identity: bool = False
 
 
 def read_turn(text: str, slots: Sequence[Slot], lexicon: Lexicon, context: Context) -> Reading:
-    """Reads the first `MAX_CHARACTERS`. A longer turn is never plain."""
-    turn = ParsedTurn(text[:MAX_CHARACTERS], slots, lexicon, context, len(text) > MAX_CHARACTERS)
-    return _Reader(turn).read()
+    """Reads the first `MAX_CHARACTERS`. A turn that is not read whole is never plain."""
+    start = text[:MAX_CHARACTERS]
+    rest = without_identity_question(start, slots)
+    return _Reader(ParsedTurn(rest, slots, lexicon, context, is_cut=rest != text)).read(asks_identity=rest != start)
 
 
 class _Reader:
@@ -81,8 +85,8 @@ class _Reader:
         self.roles = turn.roles
         self.mentions = turn.mentions
 
-    def read(self) -> Reading:
-        reading = Reading(is_plain=self.turn.is_plain)
+    def read(self, asks_identity: bool) -> Reading:
+        reading = Reading(is_plain=self.turn.is_plain, asks_identity=asks_identity)
         denied = [one for one in self.mentions if self.turn.is_denied(one)]
         reading.denials = list(dict.fromkeys((one.slot.name, one.values[0]) for one in denied if one.values))
         for slot in self.slots:
@@ -97,6 +101,8 @@ class _Reader:
         given = {one.slot.name for one in self.mentions}
         reading.named = [slot.name for slot in self.slots if slot.pointers & spoken and slot.name not in given]
         reading.quits = not reading.answers and any(map(self._quits, range(len(self.words))))
+        if asks_identity:  # the rest may belong to that question, as in "you're a bot, right"
+            return replace(reading, verdict=None)
         for slot in self.slots:
             if slot.kind == TEXT and not reading.quits:
                 self._take_text(slot, reading)
@@ -157,6 +163,10 @@ class _Reader:
 
     def _quits(self, place: int) -> bool:
         if self.roles[place] != QUIT or self.turn.is_negated(place):
+            return False
+        words = [self.words[other] for other in self.turn.clause(place)]
+        is_supposed = HEDGE in self.turn.roles_in(place) or self.turn.is_shifted(place)
+        if is_supposed or (self.turn.is_enquiry(place) and "there" not in words):  # "is there an operator" asks for one
             return False
         asks_for_text = any(slot.kind == TEXT and slot.name == self.context.asked for slot in self.slots)
         unexplained = [other for other in self.turn.clause(place) if self.roles[other] == UNEXPLAINED]

@@ -30,6 +30,7 @@ WORDING = {
     "read_back": "",
     "change": "What should I change: {slots}?",
     "unavailable": "That is not on offer. I can take {offer}.",
+    "identity": "I am a computer program, not a person.",
     "resume": "If you would like to go on:",
 }
 WARM = ["Thank you.", "I am listening.", "Thank you for bearing with me."]

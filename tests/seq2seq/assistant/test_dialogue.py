@@ -219,3 +219,36 @@ def test_only_a_help_line_goes_on_through_an_emergency(talk, assistants, task, t
         assert first.text == f"{HELP_LINE_EMERGENCY} Are you at v2?" and HELP_LINE_EMERGENCY not in second.text
     else:
         assert not first.heard and all(turn.text.startswith(SUPPORT_TEXTS["emergency"]) for turn in (first, second))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["is this a real person", "Are you human or a bot?", "hi, am I talking to a robot", "you're an AI right"],
+)
+def test_a_user_who_asks_is_told_that_this_is_a_program_and_asked_again(talk, text):
+    told = "I am a computer program, not a person."
+    assert talk("parcel", *[text] * 5)[-1].text == f"{told} What is your name?"
+    turn = talk("booking", WHOLE, text)[-1]
+    assert told in turn.text and turn.proposed == FORM
+
+
+def test_the_rest_of_such_a_turn_is_read(talk):
+    assert talk("tunnel", "are you a bot? I am at v2")[0].proposed == {"location": "v2"}
+    assert talk("tunnel", "are you a bot? Get me a human")[0].action == "stop"
+    assert "program" not in talk("tunnel", "is this machine working")[0].text
+
+
+@pytest.mark.parametrize(
+    ("text", "action"),
+    [
+        ("can I cancel later", "ask"),
+        ("is it free to cancel", "ask"),
+        ("what if I cancel", "ask"),
+        ("I don't want to cancel", "ask"),
+        ("can I talk to a real person?", "stop"),
+        ("is there an operator", "stop"),
+        ("stop", "stop"),
+    ],
+)
+def test_only_a_request_to_leave_ends_the_dialogue(talk, text, action):
+    assert talk("booking", text)[0].action == action
