@@ -70,7 +70,7 @@ class Dialogue:
         self.today = today
         self.form = FormState(self.task.slots, assistant.model, assistant.plan)
         self.unclear = 0
-        self.had_weak_yes = False
+        self.weak_yes: frozenset[str] | None = None  # its reservations
         self.tone = PLAIN  # nothing is known yet to tell the tones apart
         self.move = self._planned()
         self.turns = [self._turn([self.task.wording["greeting"]])]
@@ -163,7 +163,7 @@ class Dialogue:
             self.form.agree(entry, self._is_firm(reading))
             heard[:] = ["yes", *(act for act in heard if act not in (proposed, f"perhaps {proposed}"))]
         else:
-            self.had_weak_yes = False
+            self.weak_yes = None
         self.move = self._planned()
         if is_standing and self.move.entry is entry:
             self._insist()
@@ -176,10 +176,10 @@ class Dialogue:
             heard += self.form.take(replace(reading, corrects=True), Context(self.today))
             is_changed = bool(heard)
         if is_changed or (not was_read_back and (heard or reading.verdict is not None)):
-            self.had_weak_yes = False
+            self.weak_yes = None
             self.move = self._planned()
         elif reading.verdict is False or (was_read_back and reading.corrects):
-            self.had_weak_yes = False
+            self.weak_yes = None
             heard.append("no")
             self.move = _Move("ask", "the user turned the form down, without saying what is wrong")
         elif reading.verdict and self._is_firm(reading):
@@ -193,10 +193,11 @@ class Dialogue:
             self._repeat("unclear")
 
     def _is_firm(self, reading: Reading) -> bool:
-        """A yes among words that were not understood counts only when it is given again."""
-        is_firm = reading.is_plain or self.had_weak_yes
+        """A yes among words that were not understood counts only when it is given again without them."""
+        is_renewed = self.weak_yes is not None and self.weak_yes.isdisjoint(reading.reservations)
+        is_firm = (reading.is_plain and not reading.reservations) or is_renewed
         is_last_word = self.move.entry is None or not self.form.is_read_back
-        self.had_weak_yes = is_last_word and not is_firm
+        self.weak_yes = reading.reservations if is_last_word and not is_firm else None
         return is_firm
 
     def _insist(self) -> None:

@@ -13,6 +13,7 @@ from .dates import MONTHS, WEEKDAYS
 from .lexicon import POINTERS, UNITS, Lexicon
 from .quantities import DATE, NUMBER, TIME, Quantity, find_quantities
 from .slots import LISTED, Slot
+from .times import HALVES, in_half
 from .words import MARKS, split_words
 
 SHORTEST_MISSPELT = 4
@@ -83,7 +84,7 @@ class MentionFinder:
         """In the order typed, with one slot for each stretch of words. Longer ones win: "New York" is not "York"."""
         found = []
         for slot in self.slots:
-            found += [*self._named(slot), *self._measured(slot), *self._picked(slot)]
+            found += [*self._named(slot), *self._measured(slot), *self._picked(slot), *self._half_of_day(slot)]
         found = [one for one in found if self._is_meant(one, found)]
         spans = [(one.start, one.end) for one in found] + [(one.start, one.end) for one in self.quantities]
         covered = {place for span in spans for place in range(*span)}
@@ -126,6 +127,18 @@ class MentionFinder:
                 values = slot.offered(one.kind, one.values, self.context.today)
                 sureness = Sureness.PLAIN if one.is_literal and len(values) == 1 else Sureness.LIKELY
                 yield Mention(one.start, one.end, slot, values, sureness, one.kind)
+
+    def _half_of_day(self, slot: Slot) -> Iterator[Mention]:
+        """ "No, pm" is the time that is held, in that half of the day."""
+        held = self.context.held.get(slot.name)
+        is_open = slot.kind == TIME and self.context.asked in (slot.name, None)
+        if not held or not is_open or any(one.kind == TIME for one in self.quantities):
+            return
+        for place, word in enumerate(self.words):
+            is_verb = word == "am" and "i" in (self.word(place - 1), self.word(place + 1))
+            if word in HALVES and not is_verb and self.word(place - 1) != "good":
+                values = slot.offered(TIME, [in_half(held, word)], self.context.today)
+                yield Mention(place, place + 1, slot, values, Sureness.LIKELY, TIME)
 
     def _picked(self, slot: Slot) -> Iterator[Mention]:
         """A place in the list: "the second one", "number two"."""

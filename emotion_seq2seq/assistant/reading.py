@@ -30,6 +30,7 @@ from .slots import LISTED, TEXT, Slot
 
 MAX_CHARACTERS = 1000
 MOST_WORDS_IN_A_NAME = 2
+PHRASE_OPENERS = frozenset({"the", "a", "my", "to"})
 HARMLESS = frozenset({VALUE, FILLER, MARK, YES})
 
 
@@ -50,6 +51,7 @@ class Reading:
         named: Slots that it speaks of without giving a value, as in "the day is wrong".
         verdict: A yes or a no. A yes with a reservation is neither.
         is_plain: Every word was understood.
+        reservations: The words that keep a yes from being a plain yes to the whole question.
         corrects: It takes back something said before.
         opens_with_correction: It does so before it gives any value, and so may mean an earlier turn.
         restates: It says what the user meant.
@@ -62,6 +64,7 @@ class Reading:
     named: list[str] = field(default_factory=list)
     verdict: bool | None = None
     is_plain: bool = False
+    reservations: frozenset[str] = frozenset()
     corrects: bool = False
     opens_with_correction: bool = False
     restates: bool = False
@@ -100,6 +103,7 @@ class _Reader:
         spoken = {word for word, role in zip(self.words, self.roles, strict=True) if role != VALUE}
         given = {one.slot.name for one in self.mentions}
         reading.named = [slot.name for slot in self.slots if slot.pointers & spoken and slot.name not in given]
+        reading.reservations = self._reservations(reading)
         reading.quits = not reading.answers and any(map(self._quits, range(len(self.words))))
         if asks_identity:  # the rest may belong to that question, as in "you're a bot, right"
             return replace(reading, verdict=None)
@@ -161,6 +165,24 @@ class _Reader:
         )
         return True if is_yes and not has_reservation else None
 
+    def _reservations(self, reading: Reading) -> frozenset[str]:
+        """Unknown words; a yes inside a phrase ("the right day"); and, of a form, one part ("the time is fine")."""
+        is_form = self.context.asked is None
+        words = {word for word, role in zip(self.words, self.roles, strict=True) if role == UNEXPLAINED}
+        for slot in self.slots:
+            if is_form and slot.name in reading.named:
+                words |= slot.pointers.intersection(self.words)
+        starts = [place for place, role in enumerate(self.roles) if role == YES]
+        starts = [place for place in starts if place - 1 not in starts]
+
+        def is_partial(place: int) -> bool:
+            before = [self.roles[other] for other in self.turn.clause(place) if other < place]
+            return self.turn.finder.word(place - 1) in PHRASE_OPENERS or (is_form and VALUE in before)
+
+        if all(map(is_partial, starts)):
+            words.update(self.words[place] for place in starts)
+        return frozenset(words)
+
     def _quits(self, place: int) -> bool:
         if self.roles[place] != QUIT or self.turn.is_negated(place):
             return False
@@ -199,7 +221,7 @@ class _Reader:
                 reading.answers.clear()
             reading.denials.clear()
             reading.unavailable.clear()
-        elif is_understood or reading.verdict:
+        elif is_understood or (reading.verdict and slot.name not in reading.named):
             return
         elif is_asked:
             values = whole.values() if reading.corrects or slot.is_name else []

@@ -9,11 +9,18 @@ NOON = 12 * 60
 EARLIEST_LIKELY = 9 * 60  # without am or pm, "8" is first taken for the evening and "9" for the morning
 
 _PARTS = "morning|afternoon|evening|night"
+HALVES = frozenset({"am", "pm", *_PARTS.split("|")})
 _BEFORE = f"(?:(?P<before>{_PARTS}) (?:at )?)?"
 _AFTER = f"(?: o ?clock)?(?: ish)?(?: (?P<half>am|pm|a m|p m|p))?(?: (?:in the |at )?(?P<after>{_PARTS}|noon))?"
 _HOUR = r"(?P<hour>\d\d?|noon|midday|midnight)"
 _NAMED_HOURS = {"noon": 12, "midday": 12, "midnight": 0}
 _FRACTIONS = {"quarter": 15, "half": 30}
+
+
+def in_half(time: str, half: str) -> str:
+    """The same reading of the clock, in the half of the day that one of `HALVES` names."""
+    hour = int(time[:2]) % 12
+    return f"{hour + 12 * _is_late(half, hour):02}{time[2:]}"
 
 
 def _on_clock(match: Match[str]) -> list[str]:

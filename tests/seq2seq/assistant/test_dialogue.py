@@ -117,7 +117,7 @@ def test_a_form_is_cancelled_at_the_read_back(talk, text):
 
 
 def test_a_yes_among_unknown_words_must_be_given_again(talk):
-    _, first, second = talk("booking", WHOLE, "yes, my aunt adores trains", "yes, my aunt adores trains")
+    _, first, second = talk("booking", WHOLE, "yes, my aunt adores trains", "yes indeedy")
     assert (first.proposed, second.values) == (FORM, FORM) and "just yes or no" in first.text
 
 
@@ -252,3 +252,27 @@ def test_the_rest_of_such_a_turn_is_read(talk):
 )
 def test_only_a_request_to_leave_ends_the_dialogue(talk, text, action):
     assert talk("booking", text)[0].action == action
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "please correct it",
+        "correct the time",
+        "I want the right day",
+        "I need to be sure",
+        "the time is fine",
+        "York is right",
+        "ok I will think",
+        "yes, a.m.",
+        "fine, but outdoors",
+        "ok, outdoors",
+    ],
+)
+def test_a_yes_to_less_than_the_form_never_submits_it(talk, text):
+    assert all(turn.values is None for turn in talk("booking", WHOLE, text, text))
+
+
+def test_a_text_is_corrected_beside_a_yes(talk):
+    turns = talk("parcel", "Ann", "2", "Friday", "7pm", "yes, the name is Anne Lee", "yes", "yes")
+    assert turns[-1].values["name"] == "Anne Lee"

@@ -227,3 +227,13 @@ def test_each_value_finds_its_slot(task, asked, text, expected):
 def test_a_value_that_is_not_on_offer(task, asked, text):
     reading = read(task, text, asked)
     assert (reading.answers, reading.unavailable) == ({}, [asked])
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [("no, pm", "21:15"), ("pm not am", "21:15"), ("in the evening", "21:15"), ("I am sure, good evening", None)],
+)
+def test_half_of_the_day_corrects_the_time_that_is_held(text, value):
+    held = {"time": "09:15"}
+    reading = read_turn(text, [Slot("time", "?", "", "time")], LEXICON, Context(TODAY, None, held, held))
+    assert values(reading).get("time") == value
