@@ -21,7 +21,9 @@ def _phrases(listed: str) -> list[Phrase]:
 
 _ENGLISH = tomllib.loads(Path(__file__).with_name("english.toml").read_text(encoding="utf-8"))
 POINTERS = {kind: frozenset(phrase_of(listed)) for kind, listed in _ENGLISH.pop("pointers").items()}
-UNITS = frozenset(phrase_of(_ENGLISH.pop("unit")))
+UNITS, WISHES, CHATTER = (
+    frozenset(_ENGLISH.pop(name).replace(",", " ").split()) for name in ("unit", "wish", "chatter")
+)
 PHRASES = {role: _phrases(listed) for role, listed in _ENGLISH.items()}
 
 

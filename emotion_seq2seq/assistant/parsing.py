@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from .lexicon import (
     CORRECTION,
@@ -16,9 +17,11 @@ from .lexicon import (
     SHIFT,
     UNEXPLAINED,
     VALUE,
+    WISHES,
     Lexicon,
 )
 from .mentions import Context, Mention, MentionFinder, Sureness
+from .quantities import DATE, NUMBER, TIME
 from .slots import LISTED, Slot
 
 REACH = 4  # how many words before a value can bear on it
@@ -100,12 +103,13 @@ class ParsedTurn:
         before = [place for place in self.clause(mention.start) if mention.start - REACH <= place < mention.start]
         return any(self.roles[place] == QUESTION for place in before)
 
-    def fit(self, mention: Mention) -> tuple[bool, int, int]:
+    def fit(self, mention: Mention) -> tuple[bool, bool, int, int]:
         """How well a mention fits as the answer, among others for the same slot."""
         before = self.words[max(mention.start - REACH, 0) : mention.start]
         pointers = len(mention.slot.pointers.intersection(before))
         unknown = [self.roles[place] for place in self.clause(mention.start)].count(UNEXPLAINED)
-        return bool(mention.values), pointers, -unknown
+        is_conclusion = self.words[self.clause(mention.start)[0]] == "so"
+        return bool(mention.values), is_conclusion, pointers, -unknown
 
     def is_denied(self, mention: Mention) -> bool:
         """A negation takes the next value and those joined to it or, with none after it, the one before."""
@@ -118,21 +122,27 @@ class ParsedTurn:
             is_joined &= place + 1 != mention.start
             if self.roles[place] == CORRECTION or (self.roles[place] == VALUE and not is_joined):
                 break
-        later = [self.roles[place] for place in clause if place >= mention.end]
-        is_faulted = NEGATION in later or "wrong" in [self.words[place] for place in clause if place >= mention.end]
-        return is_faulted and VALUE not in later
+        return self._is_faulted(mention, until="and")
+
+    def _is_faulted(self, mention: Mention, until: str | None = None) -> bool:
+        """Whether the rest of its clause, up to that word, finds fault and has no other value to find it with."""
+        later = [place for place in self.clause(mention.start) if place >= mention.end]
+        near = takewhile(lambda place: self.words[place] != until, later)
+        is_faulted = any(self.roles[place] == NEGATION or self.words[place] == "wrong" for place in near)
+        return is_faulted and all(self.roles[place] != VALUE for place in later)
 
     def sureness(self, mention: Mention) -> Sureness:
         """How plainly the words around a mention give it. Call `is_denied` for every mention first."""
         around = self.roles_in(mention.start)
         later = set(self.roles[mention.end :])
         is_taken_back = bool(later & {NO, QUIT}) and VALUE not in later
+        is_taken_back |= self._is_faulted(mention)  # "my dog is ill and won't eat" may or may not deny it
         after = self.roles[mention.end : mention.end + 1]
         counts_other = self.words[mention.end - 1].isdigit() and after == [UNEXPLAINED]
         is_shifted = self.is_shifted(mention.start)
         is_queried = self.finder.word(mention.end) == "?" and around <= {VALUE, MARK}
         is_queried |= self.is_enquiry(mention.start)
-        if is_taken_back or is_queried or counts_other or is_shifted or HEDGE in around:
+        if is_taken_back or is_queried or counts_other or is_shifted or HEDGE in around or self._is_aside(mention):
             return Sureness.DOUBTFUL
         if UNEXPLAINED in around and mention.slot.name != self.context.asked:
             neighbours = [one for one in self.mentions if self.clauses[one.start] == self.clauses[mention.start]]
@@ -143,6 +153,26 @@ class ParsedTurn:
             return Sureness.LIKELY
         has_loose_end = any(self._is_loose(place, mention) for place in range(len(self.words)))
         return Sureness.PLAIN if self.is_plain and not has_loose_end else Sureness.LIKELY
+
+    def _is_aside(self, mention: Mention) -> bool:
+        """Whether words that are harmless elsewhere make this kind of value something other than the answer."""
+        places = [place for place in self.clause(mention.start) if self.roles[place] == FILLER]
+        fillers = {self.words[place] for place in places}
+        if mention.slot.is_state and fillers & WISHES and "say" not in fillers:  # "I want to be at v1"
+            return True
+        if mention.kind in (DATE, TIME):  # "it's 3pm now"
+            return bool(fillers & {"now", "currently"})
+        if mention.kind != NUMBER and not self.words[mention.start].isdigit():
+            return False
+        before = self.finder.word(mention.start - 1)
+        counts_people = "people" in mention.slot.pointers
+        is_about_speaker = before in ("am", "im") or (before in ("we", "are") and not counts_people)  # "I'm 40"
+        is_summand = any(  # "4 of us and me"
+            self.words[place] == "and"
+            and (self.finder.word(place + 1) in ("me", "my") or self.finder.word(place - 1) in ("me", "i"))
+            for place in places
+        )
+        return is_summand or is_about_speaker
 
     def _is_loose(self, place: int, mention: Mention) -> bool:
         """Whether a known word has a part that this reading does not account for."""

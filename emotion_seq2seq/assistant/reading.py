@@ -11,6 +11,7 @@ from itertools import takewhile
 from .free_text import FreeText
 from .identity import without_identity_question
 from .lexicon import (
+    CHATTER,
     CORRECTION,
     FILLER,
     HEDGE,
@@ -27,6 +28,7 @@ from .lexicon import (
 from .mentions import PREPOSITIONS, Context, Mention, Sureness
 from .parsing import ParsedTurn
 from .slots import LISTED, TEXT, Slot
+from .words import MARKS
 
 MAX_CHARACTERS = 1000
 MOST_WORDS_IN_A_NAME = 2
@@ -214,7 +216,8 @@ class _Reader:
         is_understood = UNEXPLAINED not in self.roles
         if is_awaited:
             is_about_other = reading.corrects and bool(reading.answers)
-            if not self.words or (is_understood and (is_about_other or {HEDGE, QUESTION} & set(self.roles))):
+            is_aside = self.turn.is_question or bool({HEDGE, QUESTION, CORRECTION} & set(self.roles))
+            if (CHATTER | MARKS).issuperset(self.words) or (is_understood and (is_about_other or is_aside)):
                 return
             values = whole.values()
             if not slot.is_name or len(values) < 2 or is_understood:  # else "Ana, for 4 people" gives both
@@ -230,6 +233,7 @@ class _Reader:
         fresh = [value for value in values if (slot.name, value) not in self.context.denied]
         if values:
             is_likely = (is_awaited or slot.name in reading.named) and QUESTION not in self.roles
+            is_likely &= not self.turn.is_enquiry(0)
             sureness = Sureness.LIKELY if is_likely else Sureness.DOUBTFUL
             reading.answers[slot.name] = Answer((fresh or values)[0], sureness)
 

@@ -1,5 +1,6 @@
 """A form's slot: which values it takes, and how they are spelt."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, timedelta
@@ -51,6 +52,11 @@ class Slot:
     def is_name(self) -> bool:
         """Whether it is a text that its name or question shows to be a name."""
         return self.kind == TEXT and not {"name", "surname", "who"}.isdisjoint(self.wording)
+
+    @property
+    def is_state(self) -> bool:
+        """Whether its question asks how things are with the user, and not what they choose or plan."""
+        return bool(re.search(r"(?i)\b(where|how \w+) are you\b(?! \w+(ing|ed)\b)", self.ask))
 
     @cached_property
     def pointers(self) -> frozenset[str]:

@@ -21,9 +21,10 @@ _TOKEN = re.compile(
     | [ap]\.m\b\.?
     | {_LETTERS}(?:['’`]{_LETTERS})*
     | [,;.!?] | (?P<pause>[\n…—–()]|\s-+\s|:\s)
-    | [<>≠~\u2600-\u27bf\U0001f300-\U0001faff]""",
+    | [<>≠~+&\u2600-\u27bf\U0001f300-\U0001faff]""",
     re.VERBOSE | re.IGNORECASE,
 )
+_SIGNS = {"+": "plus", "&": "and"}
 _DIGITS = re.compile(r"\d+(?:\.\d+)?(?:st|nd|rd|th)?")
 # After these, "one" is a pronoun.
 _POINTERS = re.compile(r"\d+(st|nd|rd|th)|the|that|this|no|which|last|right|wrong|other|next|any|every|good|same")
@@ -60,6 +61,8 @@ def phrase_of(text: str) -> Phrase:
 def _folded(token: str) -> str:
     if token in MARKS or token == "≠":
         return token
+    if token in _SIGNS:
+        return _SIGNS[token]
     token = re.sub("(?i)^we['’]re$", "we", token)  # without its apostrophe it would be "were"
     folded = re.sub("[\u0300-\u036f'’`,]", "", unicodedata.normalize("NFKD", token)).casefold()
     return folded if re.search(r"\d", folded) else folded.replace(".", "")

@@ -237,3 +237,35 @@ def test_half_of_the_day_corrects_the_time_that_is_held(text, value):
     held = {"time": "09:15"}
     reading = read_turn(text, [Slot("time", "?", "", "time")], LEXICON, Context(TODAY, None, held, held))
     assert values(reading).get("time") == value
+
+
+@pytest.mark.parametrize(
+    ("task", "asked", "text"),
+    [
+        ("tunnel", "location", "I want to be at v1"),
+        ("tunnel", "location", "I will be at v3"),
+        ("tunnel", "location", "we are two"),
+        ("booking", "time", "it's 3pm now"),
+        ("booking", "party", "4 of us and me"),
+        ("booking", "party", "me & 3"),
+        ("booking", "party", "4+"),
+        ("booking", "party", "I'm 12"),
+        ("booking", "date", "are you open Sunday"),
+        ("booking", "city", "I live in York and can't drive"),
+    ],
+)
+def test_known_words_can_make_a_value_doubtful(task, asked, text):
+    assert read(task, text, asked).answers[asked].sureness == Sureness.DOUBTFUL
+
+
+@pytest.mark.parametrize(
+    ("task", "asked", "text"),
+    [("tunnel", "location", "I'd say v1 now"), ("booking", "city", "I want York"), ("booking", "party", "we are 4")],
+)
+def test_the_same_words_are_harmless_beside_another(task, asked, text):
+    assert read(task, text, asked).answers[asked].sureness == Sureness.PLAIN
+
+
+@pytest.mark.parametrize("text", ["hello!", "hang on", "hmm let me think", "one second please", "do you need it"])
+def test_an_aside_is_neither_a_text_nor_a_number(text):
+    assert not read("parcel", text, "name").answers and not read("tunnel", text, "location").answers
