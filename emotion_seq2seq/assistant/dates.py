@@ -76,6 +76,7 @@ def _counted(match: Match[str], today: date) -> list[date]:
     if parts.get("weekday"):
         start += timedelta((WEEKDAYS[parts["weekday"]] - today.weekday()) % 7 or 7)
     count = int(parts["count"]) if (parts.get("count") or "").isdigit() else 1
+    count *= -1 if parts.get("way") == "before" else 1
     unit = parts.get("unit")
     if unit == "month":
         return [start + relativedelta(months=count)]
@@ -93,6 +94,6 @@ DATE_PATTERNS: dict[str, Callable[[Match[str], date], list[date]]] = {
     rf"(?P<week>this|next) weeks? (?:, )?(?:on )?{_WEEKDAY}": _by_weekday,
     rf"(?:later )?{_NEAR}|this (?:morning|afternoon|evening)": _counted,
     rf"in {_COUNT}(?: time)?": _counted,
-    rf"(?:the )?(?:(?P<count>\d{{1,3}}|a) )?(?P<unit>day|week|fortnight)s? (?:after|from|on) "
+    rf"(?:the )?(?:(?P<count>\d{{1,3}}|a) )?(?P<unit>day|week|fortnight)s? (?P<way>after|before|from|on) "
     rf"(?:now|{_NEAR}|{_WEEKDAY})": _counted,
 }

@@ -1,7 +1,8 @@
 """Where a turn names values, and for which slots. Whether it means them is for `reading` to judge."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import IntEnum
@@ -75,9 +76,14 @@ class MentionFinder:
         self.typed = split_words(text)
         self.words = [word.text for word in self.typed]
         respelt = [_respelt(word) for word in self.words]
+        breaks = [
+            place
+            for place, word in enumerate(self.typed)
+            if word.start > 1 and re.fullmatch(r"\d-\d", text[word.start - 2 : word.start + 1])
+        ]
         self.quantities = [
             one if respelt[one.start : one.end] == self.words[one.start : one.end] else replace(one, is_literal=False)
-            for one in find_quantities(respelt, context.today)
+            for one in find_quantities(respelt, context.today, breaks)
         ]
 
     def find(self) -> list[Mention]:
@@ -124,9 +130,21 @@ class MentionFinder:
     def _measured(self, slot: Slot) -> Iterator[Mention]:
         for one in self.quantities:
             if one.kind == slot.kind or one.kind in slot.meanings:
-                values = slot.offered(one.kind, one.values, self.context.today)
+                values = slot.offered(one.kind, self._in_month_spoken_of(one, slot), self.context.today)
                 sureness = Sureness.PLAIN if one.is_literal and len(values) == 1 else Sureness.LIKELY
                 yield Mention(one.start, one.end, slot, values, sureness, one.kind)
+
+    def _in_month_spoken_of(self, quantity: Quantity, slot: Slot) -> Iterable[str]:
+        """After a day in April, in this turn or held, a bare "the 2nd" is first taken for April's."""
+        day = re.fullmatch(r"(?:the )?(\d\d?)(?:st|nd|rd|th)", " ".join(self.words[quantity.start : quantity.end]))
+        earlier = [one for one in self.quantities if one.kind == DATE and one.values and one.end <= quantity.start]
+        spoken = earlier[-1].values[0] if earlier else self.context.held.get(slot.name)
+        if day and spoken and slot.kind == DATE:
+            with suppress(ValueError):
+                meant = date.fromisoformat(spoken).replace(day=int(day[1]))
+                if meant >= self.context.today:
+                    return dict.fromkeys([meant.isoformat(), *quantity.values])
+        return quantity.values
 
     def _half_of_day(self, slot: Slot) -> Iterator[Mention]:
         """ "No, pm" is the time that is held, in that half of the day."""

@@ -1,7 +1,7 @@
 """Finding the numbers, dates and times in a turn, whichever slots the task has."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -19,6 +19,7 @@ COUNTING_PHRASES = {
     "a pair": "2",
     "a dozen": "12",
 }
+SCALES = {"dozen": 12, "k": 1000}
 _FIGURE = r"-?[0-9]{1,15}(?:\.[0-9]{1,9})?"
 
 
@@ -33,8 +34,12 @@ class Quantity:
     is_literal: bool = True
 
 
-def find_quantities(words: Sequence[str], today: date) -> list[Quantity]:
-    """Longer ones win, so "7 pm" holds no number. A bare "7" is both a number and a time."""
+def find_quantities(words: Sequence[str], today: date, breaks: Collection[int] = ()) -> list[Quantity]:
+    """Longer ones win, so "7 pm" holds no number. A bare "7" is both a number and a time.
+
+    Args:
+        breaks: The places of words that no quantity joins to the word before, as the 11 of "10-11".
+    """
     found = []
     for pattern, read_date in DATE_PATTERNS.items():
         for start, end, match in _matches(pattern, words):
@@ -48,6 +53,11 @@ def find_quantities(words: Sequence[str], today: date) -> list[Quantity]:
         found.append(Quantity(NUMBER, start, end, (f"{Decimal(match[0]).normalize() + 0:f}",)))
     for start, end, match in _matches("|".join(COUNTING_PHRASES), words):
         found.append(Quantity(NUMBER, start, end, (COUNTING_PHRASES[match[0]],), is_literal=False))
+    for start, end, match in _matches(rf"(\d{{1,9}}(?:\.\d{{1,9}})?|half a) ({'|'.join(SCALES)}|and a half)", words):
+        count = Decimal("0.5" if match[1] == "half a" else match[1])
+        count = count * SCALES[match[2]] if match[2] in SCALES else count + Decimal("0.5")
+        found.append(Quantity(NUMBER, start, end, (f"{count.normalize():f}",), is_literal=False))
+    found = [one for one in found if not any(one.start < place < one.end for place in breaks)]
     kept: list[Quantity] = []
     for one in sorted(found, key=lambda one: (not one.values and one.kind == TIME, one.start - one.end)):
         rivals = [other for other in kept if other.start < one.end and one.start < other.end]

@@ -126,6 +126,13 @@ def test_any_text_can_be_read(pieces):
         ("number", "one thousand two hundred and six", "1206"),
         ("number", "$1,240.50", "1240.5"),
         ("number", "-3", "-3"),
+        ("number", "two dozen", "24"),
+        ("number", "half a dozen", "6"),
+        ("number", "2.5k", "2500"),
+        ("number", "one and a half", "1.5"),
+        ("date", "the day before Friday", "2027-03-04"),
+        ("date", "1st of April, no sorry the 2nd", "2027-04-02"),
+        ("date", "I work on Tuesday so Wednesday", "2027-03-03"),
         ("number", "3 on March 9th at 7pm", "3"),
         ("date", "the day after tomorrow", "2027-03-03"),
         ("date", "Monday", "2027-03-08"),
@@ -269,3 +276,9 @@ def test_the_same_words_are_harmless_beside_another(task, asked, text):
 @pytest.mark.parametrize("text", ["hello!", "hang on", "hmm let me think", "one second please", "do you need it"])
 def test_an_aside_is_neither_a_text_nor_a_number(text):
     assert not read("parcel", text, "name").answers and not read("tunnel", text, "location").answers
+
+
+def test_a_range_is_not_an_hour_and_its_minutes():
+    answer = typed("time", "10-11 am")
+    assert answer.value != "10:11" and answer.sureness < Sureness.PLAIN
+    assert "time" not in read("booking", "11-12", "party").answers
