@@ -164,15 +164,13 @@ class ParsedTurn:
             return bool(fillers & {"now", "currently"})
         if mention.kind != NUMBER and not self.words[mention.start].isdigit():
             return False
-        before = self.finder.word(mention.start - 1)
-        counts_people = "people" in mention.slot.pointers
-        is_about_speaker = before in ("am", "im") or (before in ("we", "are") and not counts_people)  # "I'm 40"
-        is_summand = any(  # "4 of us and me"
-            self.words[place] == "and"
-            and (self.finder.word(place + 1) in ("me", "my") or self.finder.word(place - 1) in ("me", "i"))
-            for place in places
-        )
-        return is_summand or is_about_speaker
+        before = [self.words[place] for place in places if mention.start - 2 <= place < mention.start]
+        is_of_speaker = before[-1:] == ["im"] or before == ["i", "am"]  # "I'm 40"
+        is_of_speaker &= not (mention.slot.is_state and mention.slot.kind == NUMBER)
+        is_headcount = before[-1:] == ["we"] or before == ["we", "are"]
+        clause = " ".join(self.words[place] for place in self.clause(mention.start) if self.roles[place] != MARK)
+        is_summand = bool(re.search(r"\b(and me|me and|and i$)\b", clause))  # "4 of us and me"
+        return is_summand or is_of_speaker or (is_headcount and "people" not in mention.slot.pointers)
 
     def _is_loose(self, place: int, mention: Mention) -> bool:
         """Whether a known word has a part that this reading does not account for."""

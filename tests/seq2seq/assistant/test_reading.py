@@ -267,7 +267,12 @@ def test_known_words_can_make_a_value_doubtful(task, asked, text):
 
 @pytest.mark.parametrize(
     ("task", "asked", "text"),
-    [("tunnel", "location", "I'd say v1 now"), ("booking", "city", "I want York"), ("booking", "party", "we are 4")],
+    [
+        ("tunnel", "location", "I'd say v1 now"),
+        ("booking", "city", "I want York"),
+        ("booking", "party", "we are 4"),
+        ("booking", "party", "11 am 4 people"),
+    ],
 )
 def test_the_same_words_are_harmless_beside_another(task, asked, text):
     assert read(task, text, asked).answers[asked].sureness == Sureness.PLAIN
