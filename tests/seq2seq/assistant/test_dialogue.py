@@ -185,7 +185,7 @@ def test_the_two_errors_of_the_tagger_are_kept_apart():
 
 
 class Replies:
-    model = SimpleNamespace(config=SimpleNamespace(emotions=EMOTIONS), critic=None)
+    model = SimpleNamespace(config=SimpleNamespace(emotions=EMOTIONS, auto_emotions=()), critic=None)
 
     def __call__(self, message, **options):
         return [{"generated_text": text} for text in ("It is v2, sorry.", "Oh, that sounds scary at v3! Run.")]
