@@ -10,7 +10,9 @@ YES, NO, QUIT, NEGATION, CORRECTION = "yes", "no", "quit", "negation", "correcti
 HEDGE, SHIFT, QUESTION, FILLER = "hedge", "shift", "question", "filler"
 LOOSE, MARK, VALUE, UNEXPLAINED = "loose", "mark", "value", "unexplained"
 # These open many sentences, so they answer a question only where they are a whole clause.
-WHOLE_CLAUSE_ONLY = frozenset(map(phrase_of, ["i am", "it is", "we are", "i did", "i am not", "im not", "y", "n", "k"]))
+WHOLE_CLAUSE_ONLY = frozenset(
+    map(phrase_of, ["i am", "it is", "we are", "i did", "i am not", "im not", "y", "n", "k", "stop"])
+)
 
 
 def _phrases(listed: str) -> list[Phrase]:
@@ -19,7 +21,9 @@ def _phrases(listed: str) -> list[Phrase]:
 
 _ENGLISH = tomllib.loads(Path(__file__).with_name("english.toml").read_text(encoding="utf-8"))
 POINTERS = {kind: frozenset(phrase_of(listed)) for kind, listed in _ENGLISH.pop("pointers").items()}
-UNITS = frozenset(phrase_of(_ENGLISH.pop("unit")))
+UNITS, WISHES, CHATTER = (
+    frozenset(_ENGLISH.pop(name).replace(",", " ").split()) for name in ("unit", "wish", "chatter")
+)
 PHRASES = {role: _phrases(listed) for role, listed in _ENGLISH.items()}
 
 

@@ -117,7 +117,7 @@ def test_a_form_is_cancelled_at_the_read_back(talk, text):
 
 
 def test_a_yes_among_unknown_words_must_be_given_again(talk):
-    _, first, second = talk("booking", WHOLE, "yes, my aunt adores trains", "yes, my aunt adores trains")
+    _, first, second = talk("booking", WHOLE, "yes, my aunt adores trains", "yes indeedy")
     assert (first.proposed, second.values) == (FORM, FORM) and "just yes or no" in first.text
 
 
@@ -185,7 +185,7 @@ def test_the_two_errors_of_the_tagger_are_kept_apart():
 
 
 class Replies:
-    model = SimpleNamespace(config=SimpleNamespace(emotions=EMOTIONS), critic=None)
+    model = SimpleNamespace(config=SimpleNamespace(emotions=EMOTIONS, auto_emotions=()), critic=None)
 
     def __call__(self, message, **options):
         return [{"generated_text": text} for text in ("It is v2, sorry.", "Oh, that sounds scary at v3! Run.")]
@@ -219,3 +219,60 @@ def test_only_a_help_line_goes_on_through_an_emergency(talk, assistants, task, t
         assert first.text == f"{HELP_LINE_EMERGENCY} Are you at v2?" and HELP_LINE_EMERGENCY not in second.text
     else:
         assert not first.heard and all(turn.text.startswith(SUPPORT_TEXTS["emergency"]) for turn in (first, second))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["is this a real person", "Are you human or a bot?", "hi, am I talking to a robot", "you're an AI right"],
+)
+def test_a_user_who_asks_is_told_that_this_is_a_program_and_asked_again(talk, text):
+    told = "I am a computer program, not a person."
+    assert talk("parcel", *[text] * 5)[-1].text == f"{told} What is your name?"
+    turn = talk("booking", WHOLE, text)[-1]
+    assert told in turn.text and turn.proposed == FORM
+
+
+def test_the_rest_of_such_a_turn_is_read(talk):
+    assert talk("tunnel", "are you a bot? I am at v2")[0].proposed == {"location": "v2"}
+    assert talk("tunnel", "are you a bot? Get me a human")[0].action == "stop"
+    assert "program" not in talk("tunnel", "is this machine working")[0].text
+
+
+@pytest.mark.parametrize(
+    ("text", "action"),
+    [
+        ("can I cancel later", "ask"),
+        ("is it free to cancel", "ask"),
+        ("what if I cancel", "ask"),
+        ("I don't want to cancel", "ask"),
+        ("can I talk to a real person?", "stop"),
+        ("is there an operator", "stop"),
+        ("stop", "stop"),
+    ],
+)
+def test_only_a_request_to_leave_ends_the_dialogue(talk, text, action):
+    assert talk("booking", text)[0].action == action
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "please correct it",
+        "correct the time",
+        "I want the right day",
+        "I need to be sure",
+        "the time is fine",
+        "York is right",
+        "ok I will think",
+        "yes, a.m.",
+        "fine, but outdoors",
+        "ok, outdoors",
+    ],
+)
+def test_a_yes_to_less_than_the_form_never_submits_it(talk, text):
+    assert all(turn.values is None for turn in talk("booking", WHOLE, text, text))
+
+
+def test_a_text_is_corrected_beside_a_yes(talk):
+    turns = talk("parcel", "Ann", "2", "Friday", "7pm", "yes, the name is Anne Lee", "yes", "yes")
+    assert turns[-1].values["name"] == "Anne Lee"

@@ -126,6 +126,13 @@ def test_any_text_can_be_read(pieces):
         ("number", "one thousand two hundred and six", "1206"),
         ("number", "$1,240.50", "1240.5"),
         ("number", "-3", "-3"),
+        ("number", "two dozen", "24"),
+        ("number", "half a dozen", "6"),
+        ("number", "2.5k", "2500"),
+        ("number", "one and a half", "1.5"),
+        ("date", "the day before Friday", "2027-03-04"),
+        ("date", "1st of April, no sorry the 2nd", "2027-04-02"),
+        ("date", "I work on Tuesday so Wednesday", "2027-03-03"),
         ("number", "3 on March 9th at 7pm", "3"),
         ("date", "the day after tomorrow", "2027-03-03"),
         ("date", "Monday", "2027-03-08"),
@@ -227,3 +234,56 @@ def test_each_value_finds_its_slot(task, asked, text, expected):
 def test_a_value_that_is_not_on_offer(task, asked, text):
     reading = read(task, text, asked)
     assert (reading.answers, reading.unavailable) == ({}, [asked])
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [("no, pm", "21:15"), ("pm not am", "21:15"), ("in the evening", "21:15"), ("I am sure, good evening", None)],
+)
+def test_half_of_the_day_corrects_the_time_that_is_held(text, value):
+    held = {"time": "09:15"}
+    reading = read_turn(text, [Slot("time", "?", "", "time")], LEXICON, Context(TODAY, None, held, held))
+    assert values(reading).get("time") == value
+
+
+@pytest.mark.parametrize(
+    ("task", "asked", "text"),
+    [
+        ("tunnel", "location", "I want to be at v1"),
+        ("tunnel", "location", "I will be at v3"),
+        ("tunnel", "location", "we are two"),
+        ("booking", "time", "it's 3pm now"),
+        ("booking", "party", "4 of us and me"),
+        ("booking", "party", "me & 3"),
+        ("booking", "party", "4+"),
+        ("booking", "party", "I'm 12"),
+        ("booking", "date", "are you open Sunday"),
+        ("booking", "city", "I live in York and can't drive"),
+    ],
+)
+def test_known_words_can_make_a_value_doubtful(task, asked, text):
+    assert read(task, text, asked).answers[asked].sureness == Sureness.DOUBTFUL
+
+
+@pytest.mark.parametrize(
+    ("task", "asked", "text"),
+    [
+        ("tunnel", "location", "I'd say v1 now"),
+        ("booking", "city", "I want York"),
+        ("booking", "party", "we are 4"),
+        ("booking", "party", "11 am 4 people"),
+    ],
+)
+def test_the_same_words_are_harmless_beside_another(task, asked, text):
+    assert read(task, text, asked).answers[asked].sureness == Sureness.PLAIN
+
+
+@pytest.mark.parametrize("text", ["hello!", "hang on", "hmm let me think", "one second please", "do you need it"])
+def test_an_aside_is_neither_a_text_nor_a_number(text):
+    assert not read("parcel", text, "name").answers and not read("tunnel", text, "location").answers
+
+
+def test_a_range_is_not_an_hour_and_its_minutes():
+    answer = typed("time", "10-11 am")
+    assert answer.value != "10:11" and answer.sureness < Sureness.PLAIN
+    assert "time" not in read("booking", "11-12", "party").answers
