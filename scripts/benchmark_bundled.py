@@ -1,18 +1,22 @@
 """The bundled models beside a prompted language model and DistilBERT, and start-up times. Needs an idle machine.
 
-It also counts the replies that are the same on both runtimes.
+It also counts the replies that are the same on both runtimes, and follows the memory of a long run.
 """
 
 import argparse
 import subprocess
 import sys
+import tempfile
 import time
 from functools import partial
+from pathlib import Path
 from statistics import fmean
 
+import psutil
 from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification, AutoTokenizer
 
 from emotion_seq2seq import load_pipeline
+from emotion_seq2seq.cli.texts import LINES_PER_BATCH
 from emotion_seq2seq.corpora.stored import load_pairs, spread_sample
 from emotion_seq2seq.hub.pipelines import pipeline_for
 from emotion_seq2seq.safety.stages import torch_stage
@@ -87,6 +91,19 @@ def labelling(texts: list[str]) -> None:
     )
 
 
+def memory(messages: list[str]) -> None:
+    """Of `reply --input`, as its output comes."""
+    with tempfile.TemporaryDirectory() as folder:
+        lines = Path(folder, "messages.txt")
+        lines.write_text("".join(" ".join(message.split()) + "\n" for message in messages), encoding="utf-8")
+        command = [sys.executable, "-m", "emotion_seq2seq", "reply", "--input", lines, "--emotion", "auto", "--json"]
+        with psutil.Popen(command, stdout=subprocess.PIPE) as process:
+            for count, _ in enumerate(process.stdout):
+                if count % LINES_PER_BATCH == 0:
+                    done = min(count + LINES_PER_BATCH, len(messages))
+                    print(f"| Memory after {done:,} lines | {process.memory_info().rss / 1e9:.2f} GB |", flush=True)
+
+
 def start_up() -> None:
     commands = {
         "emotion-seq2seq --help": ["-m", "emotion_seq2seq", "--help"],
@@ -108,7 +125,7 @@ def start_up() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pairs", help="a folder from prepare, whose test pairs are the inputs")
-    parser.add_argument("--only", choices=("replies", "agreement", "labelling", "start-up"))
+    parser.add_argument("--only", choices=("replies", "agreement", "labelling", "memory", "start-up"))
     parser.add_argument("--dtypes", nargs="+", default=["float32", "bfloat16"], help="the language model's")
     options = parser.parse_args()
     pairs = load_pairs(options.pairs)["test"]
@@ -116,6 +133,7 @@ def main() -> None:
         "replies": lambda: replies(spread_sample(pairs, 500)["message"][:], options.dtypes),
         "agreement": lambda: agreement(spread_sample(pairs, 250)["message"][:]),
         "labelling": lambda: labelling(spread_sample(pairs, 20_000)["reply"][:]),
+        "memory": lambda: memory(spread_sample(pairs, 8000)["message"][:]),
         "start-up": start_up,
     }
     for name in [options.only] if options.only else works:
