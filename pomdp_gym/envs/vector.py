@@ -53,12 +53,12 @@ class POMDPVectorEnv(VectorEnv[Any, Any, Any]):
         self.model = built_model(self.build_model, model, settings)
         self.reveal_state = reveal_state
         # As for gym.make, -1 means no limit.
-        limit = None if max_episode_steps == -1 else max_episode_steps or self.model.step_limit
-        self.max_episode_steps = min(
-            whole_number("max_episode_steps", limit or NO_LIMIT, 1), self.model.horizon or NO_LIMIT
-        )
+        limit = NO_LIMIT if max_episode_steps == -1 else max_episode_steps
+        if limit is None:
+            limit = self.model.step_limit or NO_LIMIT
+        self.max_episode_steps = min(whole_number("max_episode_steps", limit, 1), self.model.horizon or NO_LIMIT)
         self.single_action_space = self.model.action_space()
-        self.single_observation_space = gym.spaces.Discrete(self.model.n_observations + 1)
+        self.single_observation_space = self.model.observation_space()
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self._simulator = self.model.batch_simulator(num_envs)
@@ -116,7 +116,8 @@ class POMDPVectorEnv(VectorEnv[Any, Any, Any]):
             }
             self._restart(ended)
             info = self._revealed() | final
-        return self._observations, step.rewards, step.terminated, truncated, info
+        # A copy, as some wrappers work in place, and a masked reset shows these again.
+        return self._observations.copy(), step.rewards, step.terminated, truncated, info
 
     def _restart(self, rows: np.ndarray | None) -> None:
         if rows is None:
