@@ -31,7 +31,7 @@ def add_critic(model: EmotionSeq2Seq, examples: PairExamples, seen: int) -> None
     if critic is None or not is_small:
         table = _fit_phrases(model, examples, rows)
         model.config.critic_phrases = len(table.keys)
-        model.config.auto_emotions = auto_emotions(model.config.emotions, examples.fitting.all())
+        model.config.auto_emotions = auto_emotions(model.config.emotions, bool(examples.fitting.all()))
         critic = ReplyCritic(model.config)
         critic.phrases = table
     _fit_chooser(model, critic, examples, rows)
