@@ -17,14 +17,18 @@ def imports(module):
     """The package's modules that it imports, inside functions too."""
     found = set()
     for node in ast.walk(TREES[module]):
-        if isinstance(node, ast.ImportFrom) and node.level:
+        if isinstance(node, ast.Import):
+            found |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
             target = resolve_name("." * node.level + (node.module or ""), module.rpartition(".")[0])
             found |= {target, *(f"{target}.{alias.name}" for alias in node.names)}
     return found & TREES.keys()
 
 
 def test_imports_have_no_cycle():
-    assert len(list(TopologicalSorter({module: imports(module) for module in TREES}).static_order())) == len(TREES)
+    graph = {module: imports(module) for module in TREES}
+    assert "emotion_seq2seq.training.seq2seq" in graph["emotion_seq2seq.cli.stages"]
+    TopologicalSorter(graph).prepare()
 
 
 def test_replying_and_safety_know_no_model():
