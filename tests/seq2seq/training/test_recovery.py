@@ -86,12 +86,15 @@ def test_twenty_kills_change_no_weight(train, toy_corpus, toy_recipe, tmp_path):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_saves_the_step_in_hand(train, stop_at, number, caplog):
+def test_a_signal_saves_the_step_in_hand(train, stop_at, number, caplog, monkeypatch):
     stop_at(3, lambda: signal.raise_signal(number))
     with caplog.at_level("INFO", "emotion_seq2seq"), pytest.raises(KeyboardInterrupt):
         train("stopped")
     assert "Saved step 3" in caplog.text
-    torch.testing.assert_close(train("stopped"), train("unbroken"), atol=0, rtol=0)
+    stop_at(28, lambda: pytest.fail("only 27 of the 30 steps were left"))
+    resumed = train("stopped")
+    monkeypatch.undo()
+    torch.testing.assert_close(resumed, train("unbroken"), atol=0, rtol=0)
 
 
 def test_a_full_disk_leaves_the_last_checkpoint_whole(train, stop_at, tmp_path):

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -77,11 +78,15 @@ def test_the_baseline_learns_the_message_alone(train, toy_recipe):
     assert reply("Unheard-of words!")[0]["generated_text"]
 
 
-def test_a_resumed_run_equals_an_unbroken_one(train, interrupted, toy_recipe):
+def test_a_resumed_run_goes_on_from_its_checkpoint_and_equals_an_unbroken_one(train, interrupted, toy_recipe, caplog):
     recipe = toy_recipe(dropout=0.2, max_steps=35)
     interrupted("broken", recipe, after=13)
     interrupted("broken", recipe, after=14)
-    resumed, unbroken = train("broken", recipe, resume=True), train("unbroken", recipe)
+    caplog.clear()
+    with caplog.at_level("INFO", "emotion_seq2seq"):
+        resumed = train("broken", recipe, resume=True)
+    assert re.findall(r"Step (\d+): validation", caplog.text) == ["30", "35"]
+    unbroken = train("unbroken", recipe)
     torch.testing.assert_close(weights(resumed), weights(unbroken), atol=0, rtol=0)
     assert record(resumed)["history"] == record(unbroken)["history"]
     assert not (resumed / ".run").exists()
