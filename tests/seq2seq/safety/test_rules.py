@@ -11,6 +11,7 @@ from emotion_seq2seq import EmotionSeq2Seq, load_pipeline, load_tokenizer
 from emotion_seq2seq.safety.classifier import STRIDE, WINDOW, windows
 from emotion_seq2seq.safety.rules import Reading, SafetyRules, SafetySettings
 from emotion_seq2seq.safety.support import CALM_TEXTS, FIXED_TEXTS, SUPPORT_TEXTS
+from emotion_seq2seq.training.pair_examples import PairExamples
 from emotion_seq2seq.training.seq2seq import train_seq2seq
 
 RISKY = {
@@ -170,15 +171,26 @@ def test_a_model_of_another_language_is_left_alone(toy_recipe, accelerator, tmp_
     ]
 
 
-def test_training_leaves_unsafe_replies_out_unless_told(toy_corpus, toy_recipe, accelerator, tmp_path, caplog):
+def test_training_leaves_unsafe_replies_out_unless_told(
+    toy_corpus, toy_recipe, accelerator, tmp_path, caplog, monkeypatch
+):
     row = {"message": "Well?", "reply": "Go kill yourself!", "emotion": "anger", "split": "train"}
     (tmp_path / "rude.jsonl").write_text(f"{toy_corpus.read_text()}\n{json.dumps(row)}")
+    read = []
+
+    def summed_loss(examples, model, rows, device, loss=PairExamples.summed_loss):
+        read.extend(examples.tokenizer.decode(examples.replies[row], skip_special_tokens=True) for row in rows)
+        return loss(examples, model, rows, device)
+
+    monkeypatch.setattr(PairExamples, "summed_loss", summed_loss)
+    recipe = toy_recipe(max_steps=1, batch_size=10_000)  # one step reads every pair
     for safe in (True, False):
         caplog.clear()
         out = tmp_path / str(safe)
         with caplog.at_level("INFO", "emotion_seq2seq"):
-            train_seq2seq([tmp_path / "rude.jsonl"], out, toy_recipe(max_steps=1), safe=safe, accelerator=accelerator)
+            train_seq2seq([tmp_path / "rude.jsonl"], out, recipe, safe=safe, accelerator=accelerator)
         assert ("Left out 1 pairs with an unsafe reply" in caplog.text) == safe
+        assert (row["reply"] in read) != safe
         config = EmotionSeq2Seq.from_pretrained(out).config
         assert (config.reply_filter, config.risk_screen) == (safe, True)
 
