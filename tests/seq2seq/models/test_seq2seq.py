@@ -205,8 +205,11 @@ def test_logits_processors_streamers_and_attention(tiny_model):
 
 def test_a_reply_can_be_given_its_first_words(tiny_model):
     model, inputs = tiny_model(), padded(MESSAGES[:1]) | {"emotion": "joy", "min_length": 9, "max_length": 9}
-    whole = model.generate(**inputs)
-    assert model.generate(**inputs, decoder_input_ids=whole[:, :4]).tolist() == whole.tolist()
+    start = [1, 27, 28, 29]
+    _, *reply = model.generate(**inputs, decoder_input_ids=torch.tensor([start]))[0].tolist()
+    logits = logits_by_the_equations(model, MESSAGES[0], EMOTIONS.index("joy"), reply).detach()
+    logits[:, model.config.eos_token_id] = -torch.inf
+    assert reply == start[1:] + logits[3:].argmax(1).tolist()
 
 
 @every_variant

@@ -93,8 +93,8 @@ def test_save_and_load_are_exact(trained, tmp_path):
 def test_a_teacher_passes_on_what_the_labels_lack(trained, data, accelerator, tmp_path):
     (tmp_path / "chat.txt").write_text("\n\n".join(f"Well?\nI dread the {thing}" for thing in THINGS))
     save_pairs(prepare_pairs([tmp_path / "chat.txt"], tmp_path), tmp_path / "pairs")
-    lines = (data / "comments.jsonl").read_text().splitlines()
-    (tmp_path / "few.jsonl").write_text("\n".join(line for line in lines if "I dread" not in line))
+    lines = [line for path in sorted(data.iterdir()) for line in path.read_text().splitlines()]
+    (tmp_path / "few.jsonl").write_text("\n".join(line for line in lines if "dread" not in line))
     options = {"teacher": str(trained), "unlabelled": tmp_path / "pairs", "accelerator": accelerator}
     train_tagger([tmp_path / "few.jsonl"], tmp_path / "student", replace(RECIPE, phrases=0), **options)
     fond, spooked = Tagger.load(tmp_path / "student").scores(["I dread the old dog"])[0]

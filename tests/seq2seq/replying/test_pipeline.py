@@ -110,8 +110,12 @@ def test_bad_settings_are_explained(reply, options, message):
 def test_the_shortlist_finds_what_float32_does_even_after_the_weights_change(tiny_model, beams, monkeypatch):
     monkeypatch.setattr(shortlist, "LEAST_WEIGHTS", 0)
     model, ids = tiny_model(vocab_size=500), torch.arange(3, 63).view(20, 3)
+    uses, logits = [], shortlist.Shortlist.logits
+    monkeypatch.setattr(shortlist.Shortlist, "logits", lambda *arguments: uses.append(1) or logits(*arguments))
     for _ in range(2):
         options = {"emotion": "joy", "num_beams": beams, "max_new_tokens": 4}
         exact = model.generate(ids, **options, output_logits=True, return_dict_in_generate=True).sequences
-        assert model.generate(ids, **options).equal(exact) and model.output in shortlist._shortlists
+        assert not uses
+        assert model.generate(ids, **options).equal(exact) and uses
+        uses.clear()
         model.output.weight.data.neg_()
