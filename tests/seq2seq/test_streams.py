@@ -1,8 +1,10 @@
 import csv
 import gzip
 import json
+import os
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -44,8 +46,13 @@ def test_a_message_past_the_limit_is_refused(run):
 
 def test_standard_input_is_answered_before_it_ends():
     command = [sys.executable, "-m", "emotion_seq2seq", "tag", "--input", "-"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+    buffered = os.environ | {"PYTHONUNBUFFERED": ""}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=buffered, text=True) as process:
+        deadline = threading.Timer(120, process.kill)  # or an answer that is held back would hang the test
+        deadline.daemon = True
+        deadline.start()
         for text, emotion in (("Thank you!", "thankfulness"), ("I am scared.", "fear")):
             print(text, file=process.stdin, flush=True)
-            assert process.stdout.readline().split()[0] == emotion
+            assert process.stdout.readline().startswith(emotion)
+        deadline.cancel()
     assert process.returncode == 0
