@@ -49,6 +49,19 @@ def test_a_model_that_knows_nothing_has_its_vocabulary_as_perplexity(tiny_model)
     assert scores["tokens"] == 6 and math.isclose(scores["perplexity"], len(tokenizer), rel_tol=1e-4)
 
 
+def test_perplexity_keeps_each_reply_with_its_message_and_emotion(tiny_model):
+    tokenizer = load_tokenizer("emo-dec")
+    model = tiny_model(vocab_size=len(tokenizer))
+    pairs = {"messages": ["Is it far", "Go"], "replies": ["Yes it is", "No"], "emotions": ["anger", "fear"]}
+    losses = []
+    for message, reply, emotion in zip(*pairs.values(), strict=True):
+        inputs = tokenizer(message, text_target=reply, return_tensors="pt")
+        loss = model(**inputs, emotion_ids=torch.tensor([model.config.emotion_id(emotion)])).loss.item()
+        losses += [loss] * inputs.labels.numel()
+    scores = load_metric("reply_perplexity").compute(**pairs, model=model, tokenizer=tokenizer)
+    assert math.log(scores["perplexity"]) == pytest.approx(sum(losses) / len(losses), abs=1e-4)
+
+
 def test_the_command_takes_any_classifier_as_a_judge(run, tmp_path):
     shape = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
     judge = BertForSequenceClassification(BertConfig(**shape, id2label=dict(enumerate(["NEUTRAL", "Remorse", "joy"]))))
