@@ -60,7 +60,7 @@ def test_splits_have_their_shares_and_history_stays_within_one(save, examples):
     sizes = Counter(row["split"] for row in rows)
     assert 100 < sizes["test"] < 800 and 500 < sizes["validation"] < 1600
     splits = {row["message"]: row["split"] for row in rows}
-    assert all(splits[text] == row["split"] for row in rows for text in row["history"])
+    assert {(row["split"], splits[text]) for row in rows for text in row["history"]} == {(name, name) for name in sizes}
 
 
 def test_borrowed_validation_takes_whole_conversations(tmp_path):
