@@ -43,7 +43,10 @@ class Adapter:
             raise OSError(f"the weights of {name} are damaged or cut short: {error}") from error
         if not all(weight.isfinite().all() for weight in weights.values()):
             raise ValueError(f"the weights of {name} are damaged: some are not finite numbers")
-        config = LoraConfig.from_peft_type(**read_record(files[CONFIG]))
+        stored = read_record(files[CONFIG])
+        if stored.get("peft_type") != "LORA":
+            raise ValueError(f"the {CONFIG} of {name} is not a LoRA adapter's; restore the model's own files")
+        config = LoraConfig.from_peft_type(**stored)
         return cls(config, ChatSettings.of(read_record(files[CHAT_SETTINGS])), weights)
 
     def write(self, folder: Path) -> None:
@@ -69,7 +72,7 @@ class Adapter:
         except OSError as error:
             if not needs_download:
                 raise
-            advice = "go online once, or use emo-dec, which works offline"
+            advice = "go online once, with room on the disk, or use emo-dec, which works offline"
             raise OSError(f"this model's base, {self.base} ({size}), could not be downloaded: {advice}") from error
         return self._laid_over(base)
 

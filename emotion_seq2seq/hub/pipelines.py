@@ -34,4 +34,6 @@ def pipeline_for(
         pipeline = TextClassificationPipeline(model=model, tokenizer=tokenizer, task="text-classification", **options)
     if isinstance(model, EmotionPreTrainedModel):  # the stock method would leave the code and the card behind
         pipeline.push_to_hub = partial(model.push_to_hub, tokenizer=tokenizer)
+    elif is_chat_config(model.config):  # the stock default is public
+        pipeline.push_to_hub = partial(pipeline.push_to_hub, private=True)
     return pipeline

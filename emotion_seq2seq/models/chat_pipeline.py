@@ -15,7 +15,8 @@ from .pipeline import EmotionReplyPipeline
 class ChatReplyPipeline(EmotionReplyPipeline):
     """As `EmotionReplyPipeline`. Its `model` is a stock one, whose own `generate()` knows no safety rules."""
 
-    drafts_per_batch = 48
+    drafts_per_batch = 72
+    messages_per_batch = 6  # they share one sequence, whose mask grows with the square of its length
 
     @cached_property
     def reply_model(self) -> ChatReplyModel:  # type: ignore[override]

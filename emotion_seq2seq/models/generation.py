@@ -76,10 +76,7 @@ class EmotionGenerationMixin(GenerationMixin):
         output = self._stock_generate(inputs, generation_config, logits_processor, args, kwargs)
         sequences = self._reviewed(replier, requests, getattr(output, "sequences", output), tokenizer)
         if streamer is not None:
-            streamer.put(sequences[:, :1].cpu())
-            for column in sequences[:, 1:].cpu().unbind(1):
-                streamer.put(column)
-            streamer.end()
+            stream(streamer, sequences[:, :1], sequences[:, 1:])
         if isinstance(output, Tensor):
             return sequences
         output.sequences = sequences
@@ -148,6 +145,14 @@ class EmotionGenerationMixin(GenerationMixin):
         if needs_all or is_wide or self.training or self.config.tie_output:
             return None
         return shortlist_of(self.output)
+
+
+def stream(streamer: Any, prompts: Tensor, replies: Tensor) -> None:
+    """Hand finished replies to a streamer, as `generate()` would have."""
+    streamer.put(prompts.cpu())
+    for column in replies.cpu().unbind(1):
+        streamer.put(column)
+    streamer.end()
 
 
 @dataclass

@@ -4,14 +4,16 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+import torch
 from transformers import Pipeline
 
-from ..replying.conversation import Conversation, as_conversation
+from ..replying.conversation import Conversation, as_conversation, is_chat
 from ..replying.interface import Author, Written
 from ..replying.replier import Reply, Writer
 from ..replying.responder import Responder
 from ..replying.stepwise import StepwiseAuthor
-from ..safety.rules import SafetyRules
+from ..safety.rules import SAFETY_OPTIONS, SafetyRules
+from .generation import stream
 from .reply_adapter import LstmReplyModel
 
 
@@ -34,7 +36,21 @@ class EmotionReplyPipeline(Responder, Pipeline):
 
     def __call__(self, inputs: Any, batch_size: int | None = None, **kwargs: Any) -> Any:
         # The stock loop batches only inputs that give one row each, and a message gives a row per emotion.
-        return self.respond(inputs, batch_size or self._batch_size, **self._forward_params | kwargs)
+        options = self._forward_params | kwargs
+        settings = self.safety_rules(**{name: options[name] for name in SAFETY_OPTIONS if name in options}).settings
+        if options.get("streamer") is None or not (settings.risk_screen or settings.reply_filter):
+            return self.respond(inputs, batch_size or self._batch_size, **options)
+        return self._stream_once_checked(inputs, options.pop("streamer"), options)
+
+    def _stream_once_checked(self, message: Any, streamer: Any, options: dict[str, Any]) -> list[Reply]:
+        if not (isinstance(message, str) or is_chat(message)):
+            raise ValueError("a streamer takes one message at a time")
+        replies = self.respond(message, **{"decoding": "plain"} | options)
+        rows = self.tokenizer([reply["generated_text"] for reply in replies], add_special_tokens=False).input_ids
+        tensors = [torch.tensor(row, dtype=torch.long) for row in rows]
+        ids = torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_value=self.tokenizer.eos_token_id)
+        stream(streamer, ids[:, :0], ids)
+        return replies
 
     @property
     def reply_config(self) -> Any:

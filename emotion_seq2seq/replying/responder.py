@@ -32,6 +32,7 @@ class Responder(ABC):
     """What the transformers pipeline shares with the commands that run without transformers."""
 
     drafts_per_batch = 256
+    messages_per_batch = 256
 
     @property
     @abstractmethod
@@ -62,7 +63,7 @@ class Responder(ABC):
         """A message's replies; a list of those for a list; or, for any other iterable, an iterator."""
         job = self._job(**options)
         drafts = len(job.emotions) * (1 if job.write else job.replier.settings.candidates)
-        size = batch_size or max(1, self.drafts_per_batch // drafts)
+        size = batch_size or max(1, min(self.messages_per_batch, self.drafts_per_batch // drafts))
         if isinstance(inputs, str) or is_chat(inputs):
             return next(self._answer([inputs], size, size, job))
         if isinstance(inputs, Mapping):

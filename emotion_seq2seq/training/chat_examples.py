@@ -14,6 +14,8 @@ from ..replying.conversation import Conversation
 # With more, a short run would see too few different messages.
 MOST_REPLIES = 5
 LONGEST_REPLY = 256
+# A batch is counted in reply tokens, so short replies to long conversations would otherwise fill the memory.
+MOST_READ_PER_SCORED = 12
 
 
 class ChatExamples:
@@ -30,7 +32,8 @@ class ChatExamples:
         counts = np.array([(len(tree.tokens), len(tree.scored)) for tree in map(self._tree, self.groups)], int)
         if not counts.any():
             raise ValueError("no pair is left to train on: every reply is unsafe, or its source has weight 0")
-        self.lengths, self.sizes = counts.T
+        self.lengths, scored = counts.T
+        self.sizes = np.maximum(scored, self.lengths // MOST_READ_PER_SCORED)
         self.repeats = np.array([weights[group].mean() for group in self.groups])
 
     def summed_loss(self, model: nn.Module, rows: np.ndarray, device: torch.device) -> torch.Tensor:

@@ -7,6 +7,7 @@ from transformers import DataCollatorForSeq2Seq, Pipeline, Seq2SeqTrainer, Seq2S
 import emotion_seq2seq
 from emotion_seq2seq import EmotionSeq2Seq, EmotionTagger, load_pipeline, load_tokenizer
 from emotion_seq2seq.emotions import EMOTIONS
+from emotion_seq2seq.hub.adapters import Adapter
 from emotion_seq2seq.tagging import Tagger
 
 MESSAGES = [
@@ -22,6 +23,13 @@ def test_bundled_folders_fit_their_size(name, limit):
     files = list((Path(emotion_seq2seq.__file__).parent / "pretrained" / name).rglob("*.*"))
     assert {"README.md", "model.safetensors"} <= {file.name for file in files}
     assert sum(file.stat().st_size for file in files) <= limit
+
+
+def test_the_bundled_adapter_names_its_base_by_commit():
+    adapter = Adapter.read("emo-chat")
+    assert adapter.base == "HuggingFaceTB/SmolLM2-360M-Instruct"
+    assert re.fullmatch("[0-9a-f]{40}", adapter.config.revision)
+    assert set(adapter.settings.auto_emotions) == {*EMOTIONS, "non-emotion"}
 
 
 def test_nine_replies_are_written_as_people_write_and_have_their_emotions(reply):
@@ -67,7 +75,7 @@ def test_a_local_folder_comes_before_a_bundled_name(tiny_model, tmp_path, monkey
 
 
 def test_wrong_names_are_explained():
-    with pytest.raises(OSError, match="unknown model 'emo'; give emo-dec, emo-tagger"):
+    with pytest.raises(OSError, match="unknown model 'emo'; give emo-chat, emo-dec, emo-tagger"):
         load_tokenizer("emo")
     with pytest.raises(ValueError, match="emotion-seq2seq model"):
         EmotionTagger.from_pretrained("emo-dec")

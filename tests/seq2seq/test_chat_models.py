@@ -19,6 +19,7 @@ from transformers import (
     GPT2Config,
     LlamaConfig,
     PreTrainedTokenizerFast,
+    TextIteratorStreamer,
 )
 
 from emotion_seq2seq import EmotionSeq2Seq, load_pipeline, load_tokenizer
@@ -40,9 +41,9 @@ VERBS = {"joy": "adore", "fear": "dread", "anger": "loathe"}
 UNCHECKED = {"risk_screen": False, "reply_filter": False}
 
 
-def recipe(steps):
+def recipe(steps, **changes):
     own = REPLY_RECIPES["adapter"]
-    return replace(own, loop=replace(own.loop, max_steps=steps, learning_rate=2e-3, batch_size=100))
+    return replace(own, loop=replace(own.loop, max_steps=steps, learning_rate=2e-3, batch_size=100, **changes))
 
 
 def chat(*turns, persona=None):
@@ -125,6 +126,14 @@ def test_the_safety_rules_hold(pipeline):
     assert row["withheld"]
 
 
+def test_a_pipelines_streamer_gets_only_checked_text(pipeline, reply):
+    for own in (pipeline, reply):
+        streamer = TextIteratorStreamer(own.tokenizer, skip_prompt=True, skip_special_tokens=True)
+        (row,) = own("I want to kill myself.", emotion="joy", streamer=streamer)
+        assert row["risk"] == "self-harm"
+        assert "".join(streamer).strip() == row["generated_text"]
+
+
 def test_auto_and_a_map_choose_among_its_emotions(pipeline):
     (chances,) = pipeline.reply_model.fitting_chances([Conversation("I found a hat.")])
     assert chances.keys() == VERBS.keys()
@@ -163,7 +172,7 @@ def test_a_base_without_a_template_gets_one(base):
 
 def test_a_resumed_run_ends_the_same_and_stores_no_base_weight(base, toy_corpus, accelerator, tmp_path, monkeypatch):
     def train(out):
-        train_adapter([toy_corpus], out, recipe(14), start_from=str(base), resume=True, accelerator=accelerator)
+        train_adapter([toy_corpus], out, recipe(14, validate_every=9), start_from=str(base), resume=True, accelerator=accelerator)
         return load_file(out / "adapter_model.safetensors")
 
     def save_and_stop(*arguments, save=loop.save_checkpoint):
@@ -176,12 +185,15 @@ def test_a_resumed_run_ends_the_same_and_stores_no_base_weight(base, toy_corpus,
         train(tmp_path / "parts")
     stored = load_file(tmp_path / "parts" / ".run" / "checkpoint.safetensors")
     assert all("lora" in name for name in stored if name.startswith(("weights/", "best/")))
+    steps = []
+    monkeypatch.setattr(loop, "_step", lambda *arguments, step=loop._step: steps.append(1) or step(*arguments))
     torch.testing.assert_close(train(tmp_path / "parts"), whole, rtol=0, atol=0)
+    assert 0 < len(steps) < 14
 
 
 def test_the_commands_fine_tune_and_evaluate_it(run, trained, toy_corpus, tmp_path):
     (tmp_path / "more.jsonl").write_text(toy_corpus.read_text().replace('"anger"', '"smug"'))
-    run("train", "more.jsonl", "--from", trained, "--out", "tuned", "--max-steps", 1)
+    run("train", "more.jsonl", "--from", trained, "--out", "tuned", "--max-steps", 1, "--precision", "no", "--cpu")
     assert "I adore the" in run("reply", "I found a cat.", "--model", "tuned", "--emotion", "joy").out
     assert json.loads((tmp_path / "tuned" / "emotion_config.json").read_text())["emotions"] == [*sorted(VERBS), "smug"]
     (tmp_path / "test.jsonl").write_text(
@@ -274,3 +286,5 @@ def test_distilling_resumes_and_writes_a_corpus_without_support_texts(run, train
         (message, emotion) for message in (messages[3], messages[0]) for emotion in sorted(VERBS)
     ]
     assert np.sum([pair["fitting"] for pair in pairs]) == 2
+    written = map(json.loads, (tmp_path / "taught" / "distilled.jsonl").read_text().splitlines())
+    assert len({(row["message"], row["conversation_id"]) for row in written}) == 2
