@@ -43,6 +43,7 @@ class Card:
         tables: The evaluation, by caption.
         plots: Captions, by the images' paths in the repository.
         widget: Examples in the Hub's format, each with its `output`.
+        demo: The id of a Space that runs the model, from `checked_space_id`.
     """
 
     kind: Literal["reply", "chat", "tagger", "policy"]
@@ -57,6 +58,14 @@ class Card:
     widget: Sequence[Mapping[str, Any]] = ()
     tags: Sequence[str] = ()
     base_model: str | None = None
+    demo: str | None = None
+
+
+def checked_space_id(given: str) -> str:
+    """The id of a Space, which may then stand in a link as it is."""
+    if not re.fullmatch(r"[\w.-]+/[\w.-]+", given, re.ASCII):
+        raise ValueError(f"give the demo's Space as owner/name, not {given!r}")
+    return given
 
 
 def as_text(value: object) -> str:
@@ -95,15 +104,12 @@ def write_card(card: Card, folder: Path) -> None:
         (folder / "LICENSE").write_bytes(card.licence.text)
 
 
-def write_space_card(name: str, licence: str | None, gradio_version: str, folder: Path) -> None:
-    data = SpaceCardData(
-        title=name.rpartition("/")[2],
-        sdk="gradio",
-        sdk_version=gradio_version,
-        python_version="3.11",
-        app_file="app.py",
-        license=licence or OTHER,
-    )
+def write_space_card(name: str, licence: str | None, gradio_version: str | None, folder: Path) -> None:
+    """Without a version of Gradio, the Space is static."""
+    app: dict[str, Any] = {"sdk": "static", "app_file": "index.html"}
+    if gradio_version:
+        app = {"sdk": "gradio", "sdk_version": gradio_version, "python_version": "3.11", "app_file": "app.py"}
+    data = SpaceCardData(title=name.rpartition("/")[2], license=licence or OTHER, **app)
     _write(SpaceCard.from_template(data, template_str=_template("front") + _template("space"), **_HELPERS), folder)
 
 

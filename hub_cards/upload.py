@@ -16,6 +16,8 @@ from huggingface_hub.utils import validate_repo_id
 
 logger = logging.getLogger(__name__)
 
+GRADIO_COSTS = "a Gradio Space needs a paid plan, and --space without --gradio writes a static one, which is free"
+
 
 @dataclass(frozen=True)
 class Destination:
@@ -24,6 +26,7 @@ class Destination:
     Args:
         token: By default that of `hf auth login`, or HF_TOKEN.
         repo_type: `model` or `space`.
+        space_sdk: For a Space, `static` or `gradio`.
     """
 
     repo_id: str | None = None
@@ -35,6 +38,7 @@ class Destination:
     commit_description: str | None = None
     revision: str | None = None
     create_pr: bool = False
+    space_sdk: str | None = None
 
     def __post_init__(self) -> None:
         if self.repo_id is None and self.folder is None:
@@ -64,12 +68,14 @@ class Destination:
             with _explained(repo_id):
                 repo_id = repo_id if "/" in repo_id else f"{api.whoami()['name']}/{repo_id}"
             write(Path(scratch), repo_id)
-            with _explained(repo_id):
+            with _explained(repo_id, self.space_sdk):
                 return self._commit(api, repo_id, Path(scratch), replaces)
 
     def _commit(self, api: HfApi, repo_id: str, staged: Path, replaces: Sequence[str]) -> str:
-        kind, sdk = self.repo_type, "gradio" if self.repo_type == "space" else None
-        address = api.create_repo(repo_id, private=not self.public, repo_type=kind, space_sdk=sdk, exist_ok=True)
+        kind = self.repo_type
+        address = api.create_repo(
+            repo_id, private=not self.public, repo_type=kind, space_sdk=self.space_sdk, exist_ok=True
+        )
         # Creating leaves an existing repository's visibility as it is.
         existing: Any = api.repo_info(repo_id, repo_type=kind, revision=self.revision)
         if not existing.private and not self.public:
@@ -96,13 +102,17 @@ class Destination:
 
 
 @contextmanager
-def _explained(repo_id: str) -> Iterator[None]:
+def _explained(repo_id: str, space_sdk: str | None = None) -> Iterator[None]:
     try:
         yield
     except PermissionError:
         raise
     except Exception as error:  # the client's failures share no base class, and differ between its versions
-        if isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403):
+        status = error.response.status_code if isinstance(error, HfHubHTTPError) else None
+        if status == 402:
+            advice = GRADIO_COSTS if space_sdk == "gradio" else "see the account's plan and storage in its settings"
+            raise PermissionError(f"the Hub asks for payment (402) before it takes {repo_id}; {advice}") from error
+        if status in (401, 403):
             advice = "run `hf auth login`, or set HF_TOKEN, with a token that may write there"
             raise PermissionError(f"the Hub refused access to {repo_id}; {advice}") from error
         reason = re.sub(r"\?\S+", "", str(error))  # an upload's address is signed

@@ -1,4 +1,4 @@
-"""Publish emo-dec, emo-enc-bef, emo-enc-aft, emo-tagger and the demo's Space under one namespace.
+"""Publish emo-dec, emo-enc-bef, emo-enc-aft, emo-chat, emo-tagger and a Space under one namespace.
 
 The token is HF_TOKEN, or that of `hf auth login`: on a command line, other users of the machine could read it.
 """
@@ -11,8 +11,10 @@ from huggingface_hub import HfApi
 
 from emotion_seq2seq import load_pipeline
 from emotion_seq2seq.cli import main as command
+from emotion_seq2seq.hub.names import resolve_model_name
 
 VARIANTS = ("enc-bef", "enc-aft")
+APACHE = ("--license", "apache-2.0")
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -22,12 +24,17 @@ def main(arguments: list[str] | None = None) -> None:
         parser.add_argument(f"--{variant}", dest=variant, type=Path, metavar="DIR", help="default: train it")
     parser.add_argument("--work", type=Path, default=Path("release"), help="where to train (default: release)")
     parser.add_argument("--public", action="store_true", help="default: private")
+    parser.add_argument("--gradio", action="store_true", help="needs a paid plan (default: a static Space)")
     options = parser.parse_args(arguments)
     folders = {variant: getattr(options, variant) for variant in VARIANTS}
     try:
         HfApi().whoami()  # before hours of training
     except OSError as error:
         raise SystemExit(f"The Hub does not accept the token; set HF_TOKEN. ({error})") from error
+    try:
+        resolve_model_name("emo-chat")
+    except OSError as error:
+        raise SystemExit("emo-chat is not bundled; train it with scripts/train_chat.sh.") from error
 
     for variant in VARIANTS:
         if folders[variant] is None:
@@ -36,14 +43,17 @@ def main(arguments: list[str] | None = None) -> None:
             folders[variant] = options.work / f"emo-{variant}"
         if (found := getattr(load_pipeline(folders[variant]).model.config, "variant", "tagger")) != variant:
             parser.error(f"{folders[variant]} is {found}, not {variant}")
-    models = {"emo-dec": "emo-dec", "emo-tagger": "emo-tagger"} | {
-        f"emo-{name}": path for name, path in folders.items()
+    space = f"{options.namespace}/emo-demo"
+    uploads = {
+        "emo-dec": ["emo-dec", *APACHE, "--demo", space],
+        "emo-tagger": ["emo-tagger", "--demo", space],  # its licence follows from its data
+        "emo-chat": ["emo-chat", *APACHE],
+        **{f"emo-{variant}": [str(folder), *APACHE] for variant, folder in folders.items()},
+        "emo-demo": ["emo-dec", *APACHE, "--gradio" if options.gradio else "--space"],
     }
-    # The tagger's licence follows from its data.
-    licences = {name: ["--license", "apache-2.0"] * (name != "emo-tagger") for name in models}
-    uploads = [[str(model), f"{options.namespace}/{name}", *licences[name]] for name, model in models.items()]
-    for upload in [*uploads, ["emo-dec", f"{options.namespace}/emo-demo", "--space"]]:
-        if status := command(["publish", *upload, *["--public"] * options.public]):
+    for name, (model, *details) in uploads.items():
+        status = command(["publish", model, f"{options.namespace}/{name}", *details, *["--public"] * options.public])
+        if status:
             raise SystemExit(status)
 
 

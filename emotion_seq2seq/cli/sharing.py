@@ -19,7 +19,9 @@ def add_commands(commands: Any) -> None:
     publish.add_argument("repo_id", nargs="?", metavar="REPO_ID", help="owner/name")
     publish.add_argument("--to", type=Path, metavar="DIR", help="write to a new folder, and upload nothing")
     publish.add_argument("--public", action="store_true", help="default: private")
-    publish.add_argument("--space", action="store_true", help="publish the demo, with this model, as a Space")
+    publish.add_argument("--space", action="store_true", help="as a static Space, which runs it in the browser")
+    publish.add_argument("--gradio", action="store_true", help="as a Gradio Space with the demo's tabs; needs a plan")
+    publish.add_argument("--demo", metavar="SPACE_ID", help="a Space for the model's card to link to")
     publish.add_argument("--merge", action="store_true", help="for an adapter: the whole model, with it merged in")
     publish.add_argument("--license", metavar="ID", help="such as mit (default: what the training data requires)")
     publish.add_argument("--license-name", metavar="NAME", help="for --license other")
@@ -54,7 +56,8 @@ def add_commands(commands: Any) -> None:
 def _publish(options: argparse.Namespace) -> None:
     from hub_cards import Destination, checked_licence
 
-    kind = "space" if options.space else "model"
+    is_space = options.space or options.gradio
+    kind = "space" if is_space else "model"
     destination = Destination(options.repo_id, options.to, options.public, repo_type=kind)
     licence = checked_licence(options.license, options.license_name, options.license_file)
 
@@ -64,7 +67,7 @@ def _publish(options: argparse.Namespace) -> None:
 
     details = {"evaluation": options.evaluation, "licence": licence, "examples": options.example}
     if is_adapter(options.model):
-        if options.space:
+        if is_space or options.demo:
             raise ValueError("a Space needs an LSTM reply model, such as emo-dec")
         from ..hub.adapter_repository import AdapterRepository
 
@@ -73,8 +76,8 @@ def _publish(options: argparse.Namespace) -> None:
     if options.merge:
         raise ValueError("--merge is for an adapter, such as emo-chat")
     model = load_pipeline(options.model, device="cpu").model
-    repository = Repository(model, **details)
-    print(publish_space(repository, destination) if options.space else repository.publish(destination))
+    repository = Repository(model, demo=options.demo, **details)
+    print(publish_space(repository, destination, options.gradio) if is_space else repository.publish(destination))
 
 
 def _export(options: argparse.Namespace) -> None:

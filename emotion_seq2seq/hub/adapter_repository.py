@@ -7,10 +7,11 @@ from hub_cards import Destination, Licence, write_card
 
 from .adapters import Adapter, load_merged
 from .describing import describe
+from .layout import EVALUATION
 from .names import CHAT_SETTINGS
 from .pipelines import pipeline_for
 from .records import TRAINING, find_model_file, read_record, weights_digest, write_record
-from .repository import EVALUATION, find_evaluation, write_evaluation
+from .repository import find_evaluation, write_evaluation
 
 # Either form's files would mislead transformers about the other's.
 REPLACED = (

@@ -45,8 +45,8 @@ class _InPackage(EmotionPreTrainedModel):
     def push_to_hub(self, repo_id: str, **options: Any) -> str:
         """Upload a complete repository, as `emotion-seq2seq publish` does: private unless `private=False`.
 
-        Beside the stock keywords it takes `tokenizer`, `evaluation`, `examples`, `license`, `license_name` and
-        `license_file`.
+        Beside the stock keywords it takes `tokenizer`, `evaluation`, `examples`, `demo`, `license`, `license_name`
+        and `license_file`.
         """
         return push_model(self, repo_id, **options)
 

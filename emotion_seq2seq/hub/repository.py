@@ -3,6 +3,7 @@
 import logging
 import re
 import shutil
+from dataclasses import replace
 from importlib.metadata import requires
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from safetensors.torch import load_file
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from hub_cards import Destination, Licence, checked_licence, write_card
+from hub_cards import Destination, Licence, checked_licence, checked_space_id, write_card
 
 from ..encoding import save_tokenizer
 from ..evaluation.report import REPORT, read_report
@@ -18,14 +19,13 @@ from ..exporting.folder import export_model
 from ..models.base import compact_weights
 from .describing import describe
 from .flat_code import flat_name, write_flat_code
+from .layout import EVALUATION, EXPORT, SAFETY_FOLDER
 from .pipelines import pipeline_for
 from .records import TRAINING, Record, find_model_file, read_record, weights_digest, write_record
-from .standalone import SAFETY_FOLDER, copy_safety_files
+from .standalone import copy_safety_files
 
 logger = logging.getLogger(__name__)
 
-EVALUATION = "evaluation"
-EXPORT = "onnx"
 CODE_FILES = ("emotion_*.py", "*_emotion*.py", "modeling_*.py", "generation_*")  # all but the first are format 1's
 REPLACED = (f"{EVALUATION}/*", f"{EXPORT}/*", f"{SAFETY_FOLDER}/*", "model*.safetensors*", TRAINING, *CODE_FILES)
 ENTRY_POINTS = {
@@ -47,6 +47,7 @@ class Repository:
     Args:
         evaluation: A folder from `evaluate --out`; by default the model's own `evaluation`.
         examples: Messages for the card and its widget.
+        demo: The id of a Space for the card to link to.
     """
 
     def __init__(
@@ -58,11 +59,13 @@ class Repository:
         licence: Licence | None = None,
         examples: list[str] | None = None,
         tags: list[str] | None = None,
+        demo: str | None = None,
     ) -> None:
         source = model.name_or_path
         if model.config.model_type not in ENTRY_POINTS:
             raise ValueError(f"this publishes reply models and taggers, not a {model.config.model_type} model")
         self.model = model
+        self.demo = demo and checked_space_id(demo)
         self.tokenizer = tokenizer or model.tokenizer
         if self.tokenizer is None:
             raise ValueError("the model was not loaded from a folder with a tokenizer; pass tokenizer=")
@@ -88,13 +91,16 @@ class Repository:
         self.write_card(folder, name)
         write_evaluation(folder, self.report, self.plots)
         shutil.copyfile(Path(__file__).with_name("handler.py"), folder / "handler.py")
-        (folder / "requirements.txt").write_text(requirements("torch", "transformers"))
+        write_flat_code(["hub.exported"], folder)
+        # Inference Endpoints install this over their own pins, which a newer tokenizers or transformers would break.
+        (folder / "requirements.txt").write_text(requirements("onnxruntime"))
 
     def write_card(self, folder: Path, name: str) -> None:
         was_training = self.model.training
         pipeline = pipeline_for(self.model.eval(), self.tokenizer, device=self.model.device)
         plots = {f"{EVALUATION}/{plot}": self.report["plots"][plot] for plot in self.plots}
-        write_card(describe(pipeline, name, self.record, self.report, plots, **self.options), folder)
+        card = describe(pipeline, name, self.record, self.report, plots, **self.options)
+        write_card(replace(card, demo=self.demo), folder)
         self.model.train(was_training)
 
     def _write_model(self, folder: Path) -> None:
@@ -120,7 +126,7 @@ def push_model(
     model: PreTrainedModel, repo_id: str, *, private: bool | None = None, max_shard_size: object = None, **options: Any
 ) -> str:
     """What `push_to_hub` does. These models are far smaller than any shard."""
-    own = {key: options.pop(key) for key in ("tokenizer", "evaluation", "examples", "tags") if key in options}
+    own = {key: options.pop(key) for key in ("tokenizer", "evaluation", "examples", "tags", "demo") if key in options}
     licence = checked_licence(*(options.pop(key, None) for key in ("license", "license_name", "license_file")))
     repository = Repository(model, licence=licence, **own)
     return repository.publish(Destination(repo_id, public=private is False, **options))

@@ -10,8 +10,7 @@ from transformers.utils import cached_file
 from ..models.seq2seq import EmotionSeq2Seq as Network
 from ..safety.rules import SAFETY_FILES
 from ..safety.stages import torch_stage
-
-SAFETY_FOLDER = "safety"
+from .layout import SAFETY_FOLDER
 
 
 class EmotionSeq2Seq(Network):

@@ -32,7 +32,7 @@ SAME_GAME = "Math.random = () => 0.25"
 @pytest.fixture(scope="module")
 def address(tmp_path_factory):
     space = tmp_path_factory.mktemp("space")
-    assert main(["publish", "emo-dec", "--to", str(space), "--space"]) == 0
+    assert main(["publish", "emo-dec", "--to", str(space), "--space", "--gradio"]) == 0
     environment = os.environ | {"GRADIO_SERVER_NAME": "127.0.0.1", "NO_PROXY": "127.0.0.1,localhost"}
     with subprocess.Popen(
         [sys.executable, "-u", "app.py"], cwd=space, env=environment, stdout=subprocess.PIPE, text=True

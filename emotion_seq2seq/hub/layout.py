@@ -1,0 +1,5 @@
+"""The folders of a published repository."""
+
+EVALUATION = "evaluation"
+EXPORT = "onnx"
+SAFETY_FOLDER = "safety"
