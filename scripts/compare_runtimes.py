@@ -5,6 +5,7 @@ Run scripts/static_page.py first, for the page's libraries.
 
 import argparse
 import math
+import random
 import statistics
 import tempfile
 import time
@@ -19,7 +20,8 @@ from emotion_seq2seq.hub.standalone import EmotionSeq2Seq
 from emotion_seq2seq.models.pipeline import EmotionReplyPipeline
 from emotion_seq2seq.training.safety_examples import read_rows
 
-MESSAGES = ROOT / "data" / "held-out" / "messages.tsv"
+MESSAGES = ROOT / "data" / "held-out" / "practice.tsv"
+KINDS = ("everyday", "story", "practice", "grief")  # few risks, whose fixed texts would agree too easily
 # Timed in the page, from sending to the next frame, so that the driver's own delays do not count.
 ASK = """async (message) => {
   const answer = document.querySelector("#answer");
@@ -71,9 +73,8 @@ def main() -> None:
     options = parser.parse_args()
     if obstacle():
         parser.error(obstacle())
-    # Everyday messages come first. The rest, such as risks, make up the number.
-    rows = [row for row in read_rows([MESSAGES]) if row["kind"] != "conversation"]
-    rows.sort(key=lambda row: row["kind"] != "everyday")
+    rows = [row for row in read_rows([MESSAGES]) if row["kind"] in KINDS]
+    random.Random(0).shuffle(rows)
     with tempfile.TemporaryDirectory() as scratch:
         space = Path(scratch)
         if command(["publish", options.model, "--space", "--to", scratch]):

@@ -32,6 +32,7 @@ class LoopbackHub(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url, self.repos, self.blobs, self.fail_at = f"http://127.0.0.1:{self.server_port}", {}, {}, None
+        self.has_paid_plan = False
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -94,9 +95,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def create(self, request):
         name = "spaces/" * (request.get("type") == "space") + f"{request['organization']}/{request['name']}"
+        if request.get("sdk") == "gradio" and not self.server.has_paid_plan:
+            return self.answer({"error": "Payment required"}, 402)
         status = 409 if name in self.server.repos else 200
         self.server.repos.setdefault(name, Repo(request.get("private") or request.get("visibility") == "private"))
-        self.answer({"url": f"{self.server.url}/{name}"}, status)
+        return self.answer({"url": f"{self.server.url}/{name}"}, status)
 
     def on_revision(self, name, repo, rest, body):
         siblings = [{"rfilename": file} for file in repo.files]

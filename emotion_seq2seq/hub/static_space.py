@@ -27,7 +27,7 @@ def write_static_app(folder: Path, name: str, examples: list[str] | None) -> Non
     (folder / TAGGER).mkdir()
     Repository(load_pipeline("emo-tagger", device="cpu").model).write(folder / TAGGER, TAGGER)
     for model in DOWNLOADS:
-        _spell_for_browsers(folder / model / EXPORT / "tokens.json")
+        spell_for_browsers(folder / model / EXPORT / "tokens.json")
     for asset in ASSETS:
         shutil.copyfile(PAGE / asset, folder / asset)
     template = Template((PAGE / "index.html").read_text(encoding="utf-8"), autoescape=True)
@@ -42,7 +42,7 @@ def _downloads(folder: Path) -> dict[str, dict[str, str | int]]:
     return {name: {"path": path, "size": (folder / path).stat().st_size} for name, path in paths.items()}
 
 
-def _spell_for_browsers(tokenizer_file: Path) -> None:
+def spell_for_browsers(tokenizer_file: Path) -> None:
     """The JavaScript library lacks WordLevel. A WordPiece with no piece that continues a word does the same."""
     tokenizer = json.loads(tokenizer_file.read_bytes())
     words = tokenizer["model"]

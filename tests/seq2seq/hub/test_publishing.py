@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import release
 import torch
 from huggingface_hub import ModelCard
 from loopback_hub import TOKEN, Repo
@@ -32,6 +33,12 @@ for name in sys.argv[1:]:
         exec(code, {})
 from transformers import AutoModelForSequenceClassification
 print(type(AutoModelForSequenceClassification.from_pretrained("tagger", trust_remote_code=True)).__name__)
+"""
+HANDLER_ALONE = """
+import json, runpy, sys
+sys.modules.update(dict.fromkeys(["emotion_seq2seq", "hub_cards", "torch", "transformers", "onnx"]))
+for name in ("dec", "tagger"):
+    print(json.dumps(runpy.run_path(f"{name}/handler.py")["EndpointHandler"](name)({"inputs": "Thank you!"})))
 """
 
 
@@ -82,6 +89,33 @@ def test_the_handler_takes_parameters_but_none_that_loads_code(published, reply)
     for request in ({"inputs": "Hi", "parameters": {"custom_generate": "a/b"}}, {"inputs": {"text": "Hi"}}, {}):
         with pytest.raises(ValueError, match=r"unknown parameter|inputs must"):
             handler(request)
+
+
+def test_the_handler_leaves_the_containers_pins_alone_and_imports_none_of_them(published, reply):
+    assert re.fullmatch(r"onnxruntime\S*\n", (published / "dec" / "requirements.txt").read_text())
+    printed = subprocess.check_output([sys.executable, "-c", HANDLER_ALONE], cwd=published, text=True)
+    replies, scores = map(json.loads, printed.splitlines())
+    assert (replies, scores[0]["label"]) == (reply("Thank you!", emotion="auto"), "thankfulness")
+
+
+def test_the_handler_samples_only_where_transformers_can_load_the_model(published, reply, monkeypatch):
+    handler = handler_of(published / "dec")
+    request = {"inputs": "Hi", "parameters": {"emotion": "joy", "do_sample": True, "top_k": 1, "max_new_tokens": 4}}
+    assert handler(request) == reply("Hi", **request["parameters"])
+    monkeypatch.setitem(handler.__call__.__globals__, "version", lambda name: "4.51.3")
+    with pytest.raises(ValueError, match="do_sample needs transformers 5"):
+        handler(request)
+
+
+def test_the_handler_fetches_the_export_that_the_containers_download_skips(published, hub, tmp_path, monkeypatch):
+    folder = shutil.copytree(published / "tagger", tmp_path / "model", ignore=shutil.ignore_patterns("*onnx*"))
+    with pytest.raises(FileNotFoundError, match="HF_MODEL_ID"):
+        handler_of(folder)
+    export = {f"onnx/{path.name}": path.read_bytes() for path in (published / "tagger" / "onnx").iterdir()}
+    hub.repos["me/tagger"] = Repo(private=True, commits=[export])
+    monkeypatch.setenv("HF_MODEL_ID", "me/tagger")
+    (best,) = handler_of(folder)({"inputs": ["Thank you!"], "parameters": {"top_k": 1}})
+    assert [one["label"] for one in best] == ["thankfulness"]
 
 
 @pytest.mark.parametrize("name", ["dec", "tagger"])
@@ -196,18 +230,33 @@ def test_publishing_overwrites_nothing_and_takes_no_other_models_results(run, to
     assert "other weights" in run("publish", toy_models(), "--to", "new", *foreign, status=1).err
 
 
-def test_the_release_publishes_four_models_and_the_space(hub, toy_models):
-    release = runpy.run_path(str(Path(__file__).parents[3] / "scripts" / "release.py"))["main"]
-    release(["lab", "--enc-bef", str(toy_models("enc-bef")), "--enc-aft", str(toy_models("enc-aft"))])
+def test_the_release_publishes_five_models_and_a_static_space_on_a_free_account(hub, toy_models, monkeypatch):
+    adapters = []
+    # emo-chat's base model would have to be downloaded.
+    monkeypatch.setattr(release, "resolve_model_name", str)
+    monkeypatch.setattr(
+        release, "command", lambda words: adapters.append(words) if "emo-chat" in words else main(words)
+    )
+    release.main(["lab", "--enc-bef", str(toy_models("enc-bef")), "--enc-aft", str(toy_models("enc-aft"))])
+    assert adapters == [["publish", "emo-chat", "lab/emo-chat", "--license", "apache-2.0"]]
     names = ["lab/emo-dec", "lab/emo-tagger", "lab/emo-enc-bef", "lab/emo-enc-aft", "spaces/lab/emo-demo"]
     assert {name: (repo.private, len(repo.commits)) for name, repo in hub.repos.items()} == dict.fromkeys(
         names, (True, 1)
     )
-    space = hub.repos["spaces/lab/emo-demo"].files
-    assert {
-        "app.py",
-        "model/model.safetensors",
-        "emotion_seq2seq/assistant/tunnel.toml",
-        "pomdp_gym/model.py",
-    } <= space.keys()
+    link = b"(https://huggingface.co/spaces/lab/emo-demo)"
+    assert [name for name in names if link in hub.repos[name].files["README.md"]] == names[:2]
+    assert b"sdk: static" in hub.repos["spaces/lab/emo-demo"].files["README.md"]
+
+
+def test_a_gradio_space_needs_a_plan_and_replaces_a_static_one(hub, run, toy_models):
+    publish = ["publish", toy_models("enc-bef"), "me/demo", "--space", "--gradio"]
+    error = run(*publish, status=1).err.splitlines()[-1]
+    assert "needs a paid plan" in error and "repeated" not in error
+    hub.has_paid_plan = True
+    hub.repos["spaces/me/demo"] = Repo(private=True, commits=[{"index.html": b"", "tagger/README.md": b""}])
+    run(*publish)
+    space = hub.repos["spaces/me/demo"].files
+    assert {"app.py", "model/model.safetensors", "emotion_seq2seq/assistant/tunnel.toml"} <= space.keys()
+    assert space.keys().isdisjoint({"index.html", "tagger/README.md"})
     assert b"sdk: gradio" in space["README.md"] and b"torch" in space["requirements.txt"]
+    assert "owner/name" in run("publish", "emo-dec", "--to", "out", "--demo", "a) [b](c", status=1).err
