@@ -32,7 +32,7 @@ async function load() {
   try {
     const settings = await call("readSettings");
     const choices = [...settings.emotions.filter((name) => name === AUTO), ...settings.expressed_emotions];
-    find("select").append(...choices.map((name) => new Option(name === AUTO ? "its own choice" : name, name)));
+    find("select").append(...choices.map((name) => new Option(name === AUTO ? "its choice" : name, name)));
     return settings;
   } catch (error) {
     find("#failure").textContent = `The models did not start: ${error.message}. Reload the page to try again.`;
@@ -104,7 +104,7 @@ async function chat(text) {
 function addBubble(bubble) {
   const transcript = find("#transcript");
   transcript.append(bubble);
-  transcript.scrollTop = transcript.scrollHeight;
+  transcript.scrollTop = bubble.offsetTop; // a support text can be taller than the transcript
 }
 
 const loaded = load();
