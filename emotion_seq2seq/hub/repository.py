@@ -135,7 +135,9 @@ def push_model(
 def requirements(*names: str) -> str:
     """The package's own requirements of those names, or all that belong to no extra."""
     lines = [line for line in requires("emotion-seq2seq") or () if ";" not in line]
-    return "".join(f"{line}\n" for line in lines if not names or re.split("[<>=]", line)[0] in names)
+    by_name = {re.split("[<>=]", line)[0]: line for line in lines}
+    # An editable install keeps the list that it was installed with, which may lack a name.
+    return "".join(f"{by_name.get(name, name)}\n" for name in names or by_name)
 
 
 def write_evaluation(folder: Path, report: Record, plots: dict[str, Path]) -> None:
