@@ -21,7 +21,7 @@ COPIES = Path(os.environ.get("PAGE_LIBRARIES", ROOT / "build" / "page-libraries"
 LIBRARY_PATHS = [f"{library['package']}/{library['path']}" for library in PINS["files"].values()]
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-PATIENCE = 180_000  # milliseconds
+PATIENCE = 600_000  # milliseconds, for a busy machine
 
 
 def fetch_libraries() -> None:
