@@ -16,11 +16,14 @@ from .int8 import use_stored_matrices
 from .weights import stored_tensors, with_weights
 
 SWITCHES = {"screen": "risk_screen", "choose": "reply_filter"}
+# Rounding moves a logit by about this much. A missed risk costs more than a false alarm, so the doubt goes that way.
+RISK_ALLOWANCE = 0.1
 
 
 def safety_graphs(folder: Path) -> dict[str, ModelProto]:
     """The graphs, by name, of the classifier in a folder. Its thresholds become constants of theirs."""
     classifier = SafetyClassifier.load(folder / SETTINGS, folder / WEIGHTS, folder / VOCABULARY)
+    classifier.thresholds["risk"] -= RISK_ALLOWANCE
     classifier.encoder.set_attn_implementation("eager")
     use_stored_matrices(classifier, load_file(folder / WEIGHTS))
     pieces = torch.tensor([token for text in ("Hi. Hello!", "Well?") for token in classifier.reader.encode(text).ids])
