@@ -70,7 +70,7 @@ class Dialogue:
         self.today = today
         self.form = FormState(self.task.slots, assistant.model, assistant.plan)
         self.unclear = 0
-        self.had_weak_yes = False
+        self.weak_yes: frozenset[str] | None = None  # its reservations
         self.tone = PLAIN  # nothing is known yet to tell the tones apart
         self.move = self._planned()
         self.turns = [self._turn([self.task.wording["greeting"]])]
@@ -117,7 +117,8 @@ class Dialogue:
         if is_at_risk and not reading.is_plain:  # "I will end it tomorrow" gives no date
             reading = Reading()
         if reading.quits:
-            self.move = _Move("stop", "the user asked to leave")
+            preface = self.task.wording["identity"] if reading.asks_identity else ""
+            self.move = _Move("stop", "the user asked to leave", preface=preface)
             return []
         before = [(entry.value, entry.is_settled) for entry in self.form.entries.values()]
         heard = self.form.take(reading, context)
@@ -129,6 +130,10 @@ class Dialogue:
         if reading.unavailable and self.move.action != "ok":
             offer = self.form.entries[reading.unavailable[0]].slot.offer(self.today)
             self.move = replace(self.move, preface=fill(self.task.wording["unavailable"], {"offer": offer}))
+        if reading.asks_identity:
+            is_excused = True
+            preface = self.move.preface if reading.unavailable else ""
+            self.move = replace(self.move, preface=f"{self.task.wording['identity']} {preface}".strip())
         self.unclear = 0 if heard else self.unclear + (not is_excused)
         is_too_long = len(self.turns) > MOST_TURNS_PER_SLOT * len(self.task.slots)
         if self.move.action != "ok" and (self.unclear >= MOST_UNCLEAR_TURNS or is_too_long):
@@ -158,7 +163,7 @@ class Dialogue:
             self.form.agree(entry, self._is_firm(reading))
             heard[:] = ["yes", *(act for act in heard if act not in (proposed, f"perhaps {proposed}"))]
         else:
-            self.had_weak_yes = False
+            self.weak_yes = None
         self.move = self._planned()
         if is_standing and self.move.entry is entry:
             self._insist()
@@ -171,10 +176,10 @@ class Dialogue:
             heard += self.form.take(replace(reading, corrects=True), Context(self.today))
             is_changed = bool(heard)
         if is_changed or (not was_read_back and (heard or reading.verdict is not None)):
-            self.had_weak_yes = False
+            self.weak_yes = None
             self.move = self._planned()
         elif reading.verdict is False or (was_read_back and reading.corrects):
-            self.had_weak_yes = False
+            self.weak_yes = None
             heard.append("no")
             self.move = _Move("ask", "the user turned the form down, without saying what is wrong")
         elif reading.verdict and self._is_firm(reading):
@@ -188,10 +193,11 @@ class Dialogue:
             self._repeat("unclear")
 
     def _is_firm(self, reading: Reading) -> bool:
-        """A yes among words that were not understood counts only when it is given again."""
-        is_firm = reading.is_plain or self.had_weak_yes
+        """A yes among words that were not understood counts only when it is given again without them."""
+        is_renewed = self.weak_yes is not None and self.weak_yes.isdisjoint(reading.reservations)
+        is_firm = (reading.is_plain and not reading.reservations) or is_renewed
         is_last_word = self.move.entry is None or not self.form.is_read_back
-        self.had_weak_yes = is_last_word and not is_firm
+        self.weak_yes = reading.reservations if is_last_word and not is_firm else None
         return is_firm
 
     def _insist(self) -> None:

@@ -1,7 +1,8 @@
 """Where a turn names values, and for which slots. Whether it means them is for `reading` to judge."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import IntEnum
@@ -13,6 +14,7 @@ from .dates import MONTHS, WEEKDAYS
 from .lexicon import POINTERS, UNITS, Lexicon
 from .quantities import DATE, NUMBER, TIME, Quantity, find_quantities
 from .slots import LISTED, Slot
+from .times import HALVES, in_half
 from .words import MARKS, split_words
 
 SHORTEST_MISSPELT = 4
@@ -74,16 +76,21 @@ class MentionFinder:
         self.typed = split_words(text)
         self.words = [word.text for word in self.typed]
         respelt = [_respelt(word) for word in self.words]
+        breaks = [
+            place
+            for place, word in enumerate(self.typed)
+            if word.start > 1 and re.fullmatch(r"\d-\d", text[word.start - 2 : word.start + 1])
+        ]
         self.quantities = [
             one if respelt[one.start : one.end] == self.words[one.start : one.end] else replace(one, is_literal=False)
-            for one in find_quantities(respelt, context.today)
+            for one in find_quantities(respelt, context.today, breaks)
         ]
 
     def find(self) -> list[Mention]:
         """In the order typed, with one slot for each stretch of words. Longer ones win: "New York" is not "York"."""
         found = []
         for slot in self.slots:
-            found += [*self._named(slot), *self._measured(slot), *self._picked(slot)]
+            found += [*self._named(slot), *self._measured(slot), *self._picked(slot), *self._half_of_day(slot)]
         found = [one for one in found if self._is_meant(one, found)]
         spans = [(one.start, one.end) for one in found] + [(one.start, one.end) for one in self.quantities]
         covered = {place for span in spans for place in range(*span)}
@@ -123,9 +130,33 @@ class MentionFinder:
     def _measured(self, slot: Slot) -> Iterator[Mention]:
         for one in self.quantities:
             if one.kind == slot.kind or one.kind in slot.meanings:
-                values = slot.offered(one.kind, one.values, self.context.today)
+                values = slot.offered(one.kind, self._in_month_spoken_of(one, slot), self.context.today)
                 sureness = Sureness.PLAIN if one.is_literal and len(values) == 1 else Sureness.LIKELY
                 yield Mention(one.start, one.end, slot, values, sureness, one.kind)
+
+    def _in_month_spoken_of(self, quantity: Quantity, slot: Slot) -> Iterable[str]:
+        """After a day in April, in this turn or held, a bare "the 2nd" is first taken for April's."""
+        day = re.fullmatch(r"(?:the )?(\d\d?)(?:st|nd|rd|th)", " ".join(self.words[quantity.start : quantity.end]))
+        earlier = [one for one in self.quantities if one.kind == DATE and one.values and one.end <= quantity.start]
+        spoken = earlier[-1].values[0] if earlier else self.context.held.get(slot.name)
+        if day and spoken and slot.kind == DATE:
+            with suppress(ValueError):
+                meant = date.fromisoformat(spoken).replace(day=int(day[1]))
+                if meant >= self.context.today:
+                    return dict.fromkeys([meant.isoformat(), *quantity.values])
+        return quantity.values
+
+    def _half_of_day(self, slot: Slot) -> Iterator[Mention]:
+        """ "No, pm" is the time that is held, in that half of the day."""
+        held = self.context.held.get(slot.name)
+        is_open = slot.kind == TIME and self.context.asked in (slot.name, None)
+        if not held or not is_open or any(one.kind == TIME for one in self.quantities):
+            return
+        for place, word in enumerate(self.words):
+            is_verb = word == "am" and "i" in (self.word(place - 1), self.word(place + 1))
+            if word in HALVES and not is_verb and self.word(place - 1) != "good":
+                values = slot.offered(TIME, [in_half(held, word)], self.context.today)
+                yield Mention(place, place + 1, slot, values, Sureness.LIKELY, TIME)
 
     def _picked(self, slot: Slot) -> Iterator[Mention]:
         """A place in the list: "the second one", "number two"."""

@@ -1,6 +1,8 @@
 """A turn's words with their roles and clauses, and what those say about each mention of a value."""
 
+import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from .lexicon import (
     CORRECTION,
@@ -15,14 +17,17 @@ from .lexicon import (
     SHIFT,
     UNEXPLAINED,
     VALUE,
+    WISHES,
     Lexicon,
 )
 from .mentions import Context, Mention, MentionFinder, Sureness
+from .quantities import DATE, NUMBER, TIME
 from .slots import LISTED, Slot
 
 REACH = 4  # how many words before a value can bear on it
 CLAUSE_OPENERS = frozenset({"but", "so", "because", "though"})
 QUESTION_OPENERS = frozenset({"is", "am", "are", "do", "can", "could"})
+ENQUIRY = re.compile(r"(is|isnt|are|arent|was|does|am i|do (i|we|you|u)) ")  # unlike "can I", it requests nothing
 
 
 class ParsedTurn:
@@ -65,6 +70,9 @@ class ParsedTurn:
                 roles[place] = UNEXPLAINED if taken else FILLER
             elif roles[place] == FILLER and asked is None and any((word,) in slot.phrases for slot in self.slots):
                 roles[place] = UNEXPLAINED  # it may be meant as that value after all
+        for match in re.finditer(f"(?:{NEGATION} )+(?:{FILLER} )*(?:{QUIT} )+", line := " ".join([*roles, ""])):
+            start, length = line.count(" ", 0, match.start()), match[0].count(" ")
+            roles[start : start + length] = [FILLER] * length  # "don't cancel" leaves everything as it is
         return roles
 
     def clause(self, place: int) -> list[int]:
@@ -80,17 +88,28 @@ class ParsedTurn:
         is_inverted = is_first and self.words[place] in QUESTION_OPENERS and self.roles[place] == FILLER
         return is_inverted or self.words[place] == "?"
 
+    def is_enquiry(self, place: int) -> bool:
+        """Whether that word's clause asks what is so, as in "are you open on Sunday"."""
+        return bool(ENQUIRY.match(" ".join(self.words[other] for other in self.clause(place))))
+
+    def is_shifted(self, place: int) -> bool:
+        """Whether that word's clause has a word such as "later" or "more"."""
+        return any(
+            self.roles[other] == SHIFT and self.words[other] not in CLAUSE_OPENERS for other in self.clause(place)
+        )
+
     def is_asked_about(self, mention: Mention) -> bool:
         """As in "what is v1?"."""
         before = [place for place in self.clause(mention.start) if mention.start - REACH <= place < mention.start]
         return any(self.roles[place] == QUESTION for place in before)
 
-    def fit(self, mention: Mention) -> tuple[bool, int, int]:
+    def fit(self, mention: Mention) -> tuple[bool, bool, int, int]:
         """How well a mention fits as the answer, among others for the same slot."""
         before = self.words[max(mention.start - REACH, 0) : mention.start]
         pointers = len(mention.slot.pointers.intersection(before))
         unknown = [self.roles[place] for place in self.clause(mention.start)].count(UNEXPLAINED)
-        return bool(mention.values), pointers, -unknown
+        is_conclusion = self.words[self.clause(mention.start)[0]] == "so"
+        return bool(mention.values), is_conclusion, pointers, -unknown
 
     def is_denied(self, mention: Mention) -> bool:
         """A negation takes the next value and those joined to it or, with none after it, the one before."""
@@ -103,21 +122,27 @@ class ParsedTurn:
             is_joined &= place + 1 != mention.start
             if self.roles[place] == CORRECTION or (self.roles[place] == VALUE and not is_joined):
                 break
-        later = [self.roles[place] for place in clause if place >= mention.end]
-        is_faulted = NEGATION in later or "wrong" in [self.words[place] for place in clause if place >= mention.end]
-        return is_faulted and VALUE not in later
+        return self._is_faulted(mention, until="and")
+
+    def _is_faulted(self, mention: Mention, until: str | None = None) -> bool:
+        """Whether the rest of its clause, up to that word, finds fault and has no other value to find it with."""
+        later = [place for place in self.clause(mention.start) if place >= mention.end]
+        near = takewhile(lambda place: self.words[place] != until, later)
+        is_faulted = any(self.roles[place] == NEGATION or self.words[place] == "wrong" for place in near)
+        return is_faulted and all(self.roles[place] != VALUE for place in later)
 
     def sureness(self, mention: Mention) -> Sureness:
         """How plainly the words around a mention give it. Call `is_denied` for every mention first."""
         around = self.roles_in(mention.start)
         later = set(self.roles[mention.end :])
         is_taken_back = bool(later & {NO, QUIT}) and VALUE not in later
+        is_taken_back |= self._is_faulted(mention)  # "my dog is ill and won't eat" may or may not deny it
         after = self.roles[mention.end : mention.end + 1]
         counts_other = self.words[mention.end - 1].isdigit() and after == [UNEXPLAINED]
-        clause = [self.words[place] for place in self.clause(mention.start) if self.roles[place] == SHIFT]
-        is_shifted = not CLAUSE_OPENERS.issuperset(clause)
+        is_shifted = self.is_shifted(mention.start)
         is_queried = self.finder.word(mention.end) == "?" and around <= {VALUE, MARK}
-        if is_taken_back or is_queried or counts_other or is_shifted or HEDGE in around:
+        is_queried |= self.is_enquiry(mention.start)
+        if is_taken_back or is_queried or counts_other or is_shifted or HEDGE in around or self._is_aside(mention):
             return Sureness.DOUBTFUL
         if UNEXPLAINED in around and mention.slot.name != self.context.asked:
             neighbours = [one for one in self.mentions if self.clauses[one.start] == self.clauses[mention.start]]
@@ -128,6 +153,24 @@ class ParsedTurn:
             return Sureness.LIKELY
         has_loose_end = any(self._is_loose(place, mention) for place in range(len(self.words)))
         return Sureness.PLAIN if self.is_plain and not has_loose_end else Sureness.LIKELY
+
+    def _is_aside(self, mention: Mention) -> bool:
+        """Whether words that are harmless elsewhere make this kind of value something other than the answer."""
+        places = [place for place in self.clause(mention.start) if self.roles[place] == FILLER]
+        fillers = {self.words[place] for place in places}
+        if mention.slot.is_state and fillers & WISHES and "say" not in fillers:  # "I want to be at v1"
+            return True
+        if mention.kind in (DATE, TIME):  # "it's 3pm now"
+            return bool(fillers & {"now", "currently"})
+        if mention.kind != NUMBER and not self.words[mention.start].isdigit():
+            return False
+        before = [self.words[place] for place in places if mention.start - 2 <= place < mention.start]
+        is_of_speaker = before[-1:] == ["im"] or before == ["i", "am"]  # "I'm 40"
+        is_of_speaker &= not (mention.slot.is_state and mention.slot.kind == NUMBER)
+        is_headcount = before[-1:] == ["we"] or before == ["we", "are"]
+        clause = " ".join(self.words[place] for place in self.clause(mention.start) if self.roles[place] != MARK)
+        is_summand = bool(re.search(r"\b(and me|me and|and i$)\b", clause))  # "4 of us and me"
+        return is_summand or is_of_speaker or (is_headcount and "people" not in mention.slot.pointers)
 
     def _is_loose(self, place: int, mention: Mention) -> bool:
         """Whether a known word has a part that this reading does not account for."""
