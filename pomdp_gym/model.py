@@ -85,7 +85,7 @@ class POMDP(Model):
         self.n_observations: int = emitted.shape[-1]
         self.state_names = _names("state", state_names, self.n_states)
         self.action_names = _names("action", action_names, self.n_actions)
-        self.observation_names = _names("observation", observation_names, self.n_observations)
+        self.observation_names: Sequence[str] = _names("observation", observation_names, self.n_observations)
 
         self.outcomes = distributions(outcomes, "T", lambda row: f"the transition row {self._row_name(row)}")
         emitted = emitted.reshape(-1, self.n_observations)
@@ -208,6 +208,10 @@ class POMDP(Model):
         )
         return other
 
+    def flat(self, purpose: str) -> Self:
+        """The model itself."""
+        return self
+
     def planning_model(self) -> Self:
         """The model itself."""
         return self
@@ -275,7 +279,8 @@ def _stacked(transitions: Any) -> sparse.csr_array:
         stacked = sparse.csr_array(transitions, copy=True)
     else:
         shapes = {np.shape(matrix) for matrix in transitions}
-        if len(shapes) != 1 or len(shape := shapes.pop()) != 2 or shape[0] != shape[1]:
+        shape = shapes.pop() if len(shapes) == 1 else ()
+        if len(shape) != 2 or shape[0] != shape[1]:
             raise ValueError("transitions must be a square matrix for each action, all of one size")
         stacked = sparse.vstack([sparse.csr_array(m if sparse.issparse(m) else np.asarray(m)) for m in transitions])
     if 0 in stacked.shape or stacked.shape[0] % stacked.shape[1]:

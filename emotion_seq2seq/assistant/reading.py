@@ -9,7 +9,9 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 from .free_text import FreeText
+from .identity import without_identity_question
 from .lexicon import (
+    CHATTER,
     CORRECTION,
     FILLER,
     HEDGE,
@@ -26,9 +28,11 @@ from .lexicon import (
 from .mentions import PREPOSITIONS, Context, Mention, Sureness
 from .parsing import ParsedTurn
 from .slots import LISTED, TEXT, Slot
+from .words import MARKS
 
 MAX_CHARACTERS = 1000
 MOST_WORDS_IN_A_NAME = 2
+PHRASE_OPENERS = frozenset({"the", "a", "my", "to"})
 HARMLESS = frozenset({VALUE, FILLER, MARK, YES})
 
 
@@ -49,9 +53,11 @@ class Reading:
         named: Slots that it speaks of without giving a value, as in "the day is wrong".
         verdict: A yes or a no. A yes with a reservation is neither.
         is_plain: Every word was understood.
+        reservations: The words that keep a yes from being a plain yes to the whole question.
         corrects: It takes back something said before.
         opens_with_correction: It does so before it gives any value, and so may mean an earlier turn.
         restates: It says what the user meant.
+        asks_identity: It asks who or what is answering.
     """
 
     answers: dict[str, Answer] = field(default_factory=dict)
@@ -60,16 +66,19 @@ class Reading:
     named: list[str] = field(default_factory=list)
     verdict: bool | None = None
     is_plain: bool = False
+    reservations: frozenset[str] = frozenset()
     corrects: bool = False
     opens_with_correction: bool = False
     restates: bool = False
     quits: bool = False
+    asks_identity: bool = False
 
 
 def read_turn(text: str, slots: Sequence[Slot], lexicon: Lexicon, context: Context) -> Reading:
-    """Reads the first `MAX_CHARACTERS`. A longer turn is never plain."""
-    turn = ParsedTurn(text[:MAX_CHARACTERS], slots, lexicon, context, len(text) > MAX_CHARACTERS)
-    return _Reader(turn).read()
+    """Reads the first `MAX_CHARACTERS`. A turn that is not read whole is never plain."""
+    start = text[:MAX_CHARACTERS]
+    rest = without_identity_question(start, slots)
+    return _Reader(ParsedTurn(rest, slots, lexicon, context, is_cut=rest != text)).read(asks_identity=rest != start)
 
 
 class _Reader:
@@ -81,8 +90,8 @@ class _Reader:
         self.roles = turn.roles
         self.mentions = turn.mentions
 
-    def read(self) -> Reading:
-        reading = Reading(is_plain=self.turn.is_plain)
+    def read(self, asks_identity: bool) -> Reading:
+        reading = Reading(is_plain=self.turn.is_plain, asks_identity=asks_identity)
         denied = [one for one in self.mentions if self.turn.is_denied(one)]
         reading.denials = list(dict.fromkeys((one.slot.name, one.values[0]) for one in denied if one.values))
         for slot in self.slots:
@@ -96,7 +105,10 @@ class _Reader:
         spoken = {word for word, role in zip(self.words, self.roles, strict=True) if role != VALUE}
         given = {one.slot.name for one in self.mentions}
         reading.named = [slot.name for slot in self.slots if slot.pointers & spoken and slot.name not in given]
+        reading.reservations = self._reservations(reading)
         reading.quits = not reading.answers and any(map(self._quits, range(len(self.words))))
+        if asks_identity:  # the rest may belong to that question, as in "you're a bot, right"
+            return replace(reading, verdict=None)
         for slot in self.slots:
             if slot.kind == TEXT and not reading.quits:
                 self._take_text(slot, reading)
@@ -155,8 +167,30 @@ class _Reader:
         )
         return True if is_yes and not has_reservation else None
 
+    def _reservations(self, reading: Reading) -> frozenset[str]:
+        """Unknown words; a yes inside a phrase ("the right day"); and, of a form, one part ("the time is fine")."""
+        is_form = self.context.asked is None
+        words = {word for word, role in zip(self.words, self.roles, strict=True) if role == UNEXPLAINED}
+        for slot in self.slots:
+            if is_form and slot.name in reading.named:
+                words |= slot.pointers.intersection(self.words)
+        starts = [place for place, role in enumerate(self.roles) if role == YES]
+        starts = [place for place in starts if place - 1 not in starts]
+
+        def is_partial(place: int) -> bool:
+            before = [self.roles[other] for other in self.turn.clause(place) if other < place]
+            return self.turn.finder.word(place - 1) in PHRASE_OPENERS or (is_form and VALUE in before)
+
+        if all(map(is_partial, starts)):
+            words.update(self.words[place] for place in starts)
+        return frozenset(words)
+
     def _quits(self, place: int) -> bool:
         if self.roles[place] != QUIT or self.turn.is_negated(place):
+            return False
+        words = [self.words[other] for other in self.turn.clause(place)]
+        is_supposed = HEDGE in self.turn.roles_in(place) or self.turn.is_shifted(place)
+        if is_supposed or (self.turn.is_enquiry(place) and "there" not in words):  # "is there an operator" asks for one
             return False
         asks_for_text = any(slot.kind == TEXT and slot.name == self.context.asked for slot in self.slots)
         unexplained = [other for other in self.turn.clause(place) if self.roles[other] == UNEXPLAINED]
@@ -182,14 +216,15 @@ class _Reader:
         is_understood = UNEXPLAINED not in self.roles
         if is_awaited:
             is_about_other = reading.corrects and bool(reading.answers)
-            if not self.words or (is_understood and (is_about_other or {HEDGE, QUESTION} & set(self.roles))):
+            is_aside = self.turn.is_question or bool({HEDGE, QUESTION, CORRECTION} & set(self.roles))
+            if (CHATTER | MARKS).issuperset(self.words) or (is_understood and (is_about_other or is_aside)):
                 return
             values = whole.values()
             if not slot.is_name or len(values) < 2 or is_understood:  # else "Ana, for 4 people" gives both
                 reading.answers.clear()
             reading.denials.clear()
             reading.unavailable.clear()
-        elif is_understood or reading.verdict:
+        elif is_understood or (reading.verdict and slot.name not in reading.named):
             return
         elif is_asked:
             values = whole.values() if reading.corrects or slot.is_name else []
@@ -198,6 +233,7 @@ class _Reader:
         fresh = [value for value in values if (slot.name, value) not in self.context.denied]
         if values:
             is_likely = (is_awaited or slot.name in reading.named) and QUESTION not in self.roles
+            is_likely &= not self.turn.is_enquiry(0)
             sureness = Sureness.LIKELY if is_likely else Sureness.DOUBTFUL
             reading.answers[slot.name] = Answer((fresh or values)[0], sureness)
 

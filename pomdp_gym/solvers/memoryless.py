@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from ..checks import require_memory
-from ..model import POMDP
+from ..interface import Model
 from .lookahead import Lookahead
 
 
@@ -18,6 +19,11 @@ class MemorylessAgent:
     actions: np.ndarray
     value: float
 
+    @property
+    def observation_space(self) -> gym.Space:
+        """The model's own observations."""
+        return gym.spaces.Discrete(len(self.actions))
+
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = True
     ) -> tuple[np.ndarray, None]:
@@ -25,8 +31,9 @@ class MemorylessAgent:
         return self.actions[observation], None
 
 
-def best_memoryless(model: POMDP, restarts: int = 20, seed: int = 0) -> MemorylessAgent:
+def best_memoryless(model: Model, restarts: int = 20, seed: int = 0) -> MemorylessAgent:
     """Climbs from each constant map and from `restarts` random ones, changing one observation's action at a time."""
+    model = model.flat("the memoryless search")
     if model.horizon:
         raise ValueError("the memoryless search needs an infinite horizon")
     lookahead = Lookahead(model)
