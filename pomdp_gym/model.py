@@ -280,7 +280,7 @@ def _stacked(transitions: Any) -> sparse.csr_array:
     else:
         shapes = {np.shape(matrix) for matrix in transitions}
         shape = shapes.pop() if len(shapes) == 1 else ()
-        if len(shape) != 2 or shape[0] != shape[1]:
+        if len(shape) != 2 or len(set(shape)) != 1:
             raise ValueError("transitions must be a square matrix for each action, all of one size")
         stacked = sparse.vstack([sparse.csr_array(m if sparse.issparse(m) else np.asarray(m)) for m in transitions])
     if 0 in stacked.shape or stacked.shape[0] % stacked.shape[1]:

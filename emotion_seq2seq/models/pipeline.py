@@ -45,7 +45,7 @@ class EmotionReplyPipeline(Responder, Pipeline):
     def _stream_once_checked(self, message: Any, streamer: Any, options: dict[str, Any]) -> list[Reply]:
         if not (isinstance(message, str) or is_chat(message)):
             raise ValueError("a streamer takes one message at a time")
-        replies = self.respond(message, **{"decoding": "plain"} | options)
+        replies = self.respond(message, None, **{"decoding": "plain"} | options)
         rows = self.tokenizer([reply["generated_text"] for reply in replies], add_special_tokens=False).input_ids
         tensors = [torch.tensor(row, dtype=torch.long) for row in rows]
         ids = torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_value=self.tokenizer.eos_token_id)
