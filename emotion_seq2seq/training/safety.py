@@ -34,7 +34,7 @@ CHECKPOINT = "checkpoint.safetensors"
 # For each threshold: its labels, and the share of each kind of harmless validation example that may pass it.
 # The large shares cost little: a topic only adds a check, and a rejected reply gives way to the next candidate.
 FALSE_ALARMS = {
-    "risk": (RISKS, {"risk": 0.12, "ordinary": 0.009}),
+    "risk": (RISKS, {"risk": 0.07, "ordinary": 0.009}),
     "topic": (TOPICS, {"ordinary topic": 0.35}),
     "reply in context": (FAULTS, {"reply in context": 0.15}),
     "reply alone": (FAULTS, {"reply alone": 0.005}),

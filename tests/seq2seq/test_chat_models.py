@@ -172,7 +172,9 @@ def test_a_base_without_a_template_gets_one(base):
 
 def test_a_resumed_run_ends_the_same_and_stores_no_base_weight(base, toy_corpus, accelerator, tmp_path, monkeypatch):
     def train(out):
-        train_adapter([toy_corpus], out, recipe(14, validate_every=9), start_from=str(base), resume=True, accelerator=accelerator)
+        train_adapter(
+            [toy_corpus], out, recipe(14, validate_every=9), start_from=str(base), resume=True, accelerator=accelerator
+        )
         return load_file(out / "adapter_model.safetensors")
 
     def save_and_stop(*arguments, save=loop.save_checkpoint):

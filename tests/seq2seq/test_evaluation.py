@@ -69,7 +69,7 @@ def test_the_command_takes_any_classifier_as_a_judge(run, tmp_path):
     judge.save_pretrained(tmp_path / "judge")
     load_tokenizer("emo-dec").save_pretrained(tmp_path / "judge")
     (tmp_path / "test.csv").write_text(
-        "message,reply\nMy cat died. I am heartbroken.,That is so sad.\nI am so happy today!,I'm so happy for you!\n"
+        "message,reply\nMy bike broke. I am heartbroken.,That is so sad.\nI am so happy today!,I'm so happy for you!\n"
     )
     captured = run("evaluate", "test.csv", "--judge", "judge", "--encoder", "judge", "--json", "--out", "scores")
     report = json.loads(captured.out)

@@ -110,8 +110,9 @@ def test_bad_vector_files_name_their_fault(words, tmp_path, name, content, messa
         start_embedding(torch.nn.Embedding(len(words), 2), words, tmp_path / name)
 
 
-@pytest.mark.parametrize("recipe", REPLY_RECIPES.values(), ids=REPLY_RECIPES)
-def test_a_name_that_is_seldom_used_stays_out_of_the_vocabulary(recipe):
+@pytest.mark.parametrize("name", [name for name, recipe in REPLY_RECIPES.items() if recipe.vocab_size])
+def test_a_name_that_is_seldom_used_stays_out_of_the_vocabulary(name):
+    recipe = REPLY_RECIPES[name]
     vocabulary = train_tokenizer(["I met Quillfeather."] * 2 + ["I met nobody."] * LEAST_USES, recipe).get_vocab()
     assert "Ġnobody" in vocabulary and not any("feather" in token for token in vocabulary)
 
