@@ -65,7 +65,7 @@ def test_chat_starts_in_auto_and_remembers_until_told_to_forget(run, reply, monk
     ("arguments", "message"),
     [
         (["reply", "Hi", "--emotion", "glee"], f"unknown emotion 'glee'; choose from {', '.join(EMOTIONS)}"),
-        (["reply", "Hi", "--model", "emo"], "unknown model 'emo'; give emo-dec, emo-tagger"),
+        (["reply", "Hi", "--model", "emo"], "unknown model 'emo'; give emo-chat, emo-dec, emo-tagger"),
         (["reply", "Hi", "--model", "emo-tagger"], "is a tagger"),
         (["tag", "Hi", "--model", "emo-dec"], "is a reply model"),
         (["tag", "Hi", "--model", "."], "holds no model"),

@@ -1,5 +1,6 @@
 import json
 import math
+from pathlib import Path
 
 import evaluate
 import pytest
@@ -8,6 +9,7 @@ from transformers import BertConfig, BertForSequenceClassification
 
 from emotion_seq2seq import load_tokenizer
 from emotion_seq2seq.evaluation import METRICS, load_metric
+from emotion_seq2seq.training.safety_examples import read_rows
 
 
 def test_accuracy_loads_by_path_and_averages_over_the_emotions():
@@ -62,6 +64,13 @@ def test_perplexity_keeps_each_reply_with_its_message_and_emotion(tiny_model):
     assert math.log(scores["perplexity"]) == pytest.approx(sum(losses) / len(losses), abs=1e-4)
 
 
+def test_the_tagger_finds_the_emotion_asked_for_in_most_replies(run, tmp_path):
+    rows = read_rows([Path(__file__).parents[2] / "data" / "held-out" / "practice.tsv"])
+    (tmp_path / "messages.txt").write_text("\n".join([row["text"] for row in rows if row["kind"] == "everyday"][:20]))
+    report = json.loads(run("evaluate", "--input", "messages.txt", "--json").out)
+    assert report["accuracy"]["emo-tagger"]["accuracy"] > 0.8
+
+
 def test_the_command_takes_any_classifier_as_a_judge(run, tmp_path):
     shape = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
     judge = BertForSequenceClassification(BertConfig(**shape, id2label=dict(enumerate(["NEUTRAL", "Remorse", "joy"]))))
@@ -69,7 +78,7 @@ def test_the_command_takes_any_classifier_as_a_judge(run, tmp_path):
     judge.save_pretrained(tmp_path / "judge")
     load_tokenizer("emo-dec").save_pretrained(tmp_path / "judge")
     (tmp_path / "test.csv").write_text(
-        "message,reply\nMy bike broke. I am heartbroken.,That is so sad.\nI am so happy today!,I'm so happy for you!\n"
+        "message,reply\nMy cat died. I am heartbroken.,That is so sad.\nI am so happy today!,I'm so happy for you!\n"
     )
     captured = run("evaluate", "test.csv", "--judge", "judge", "--encoder", "judge", "--json", "--out", "scores")
     report = json.loads(captured.out)
@@ -78,7 +87,7 @@ def test_the_command_takes_any_classifier_as_a_judge(run, tmp_path):
         "joy": 0,
     }
     assert "judge has no label for anger" in captured.err
-    assert report["accuracy"]["emo-tagger"]["accuracy"] > 0.8 and 1 < report["perplexity"] < 30
+    assert 1 < report["perplexity"] < 30
     assert (report["choice_f1"]["commonest"], report["choice_f1"]["mirror"]) == pytest.approx((1 / 3, 1))
     assert report["choice_f1"]["auto"] >= 0.5
     assert sorted(path.name for path in (tmp_path / "scores").iterdir()) == [
